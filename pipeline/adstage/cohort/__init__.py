@@ -1,0 +1,1 @@
+"""Visits to tables: assembly, the quality ledger and harmonization."""

@@ -1,0 +1,1 @@
+"""A seeded synthetic study, in the formats of a real one."""

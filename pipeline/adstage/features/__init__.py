@@ -1,0 +1,1 @@
+"""One visit to numbers and checks."""

@@ -1,0 +1,22 @@
+"""What measuring one visit found, as it is stored."""
+
+from adstage.study.checks import Check
+from adstage.study.record import Record
+
+
+class Measured(Record):
+    features: dict[str, float] = {}
+    """Column name to value. A withheld value has no key."""
+    checks: tuple[Check, ...] = ()
+    """Every finding, and one `ok` for each measured modality without a finding."""
+    tracer: str | None = None
+    """The tracer's plain name, such as `florbetapir`."""
+    amyloid_positive: bool | None = None
+    freesurfer_version: str | None = None
+    atlas: str | None = None
+    """`DK` or `DKT`."""
+    surface_holes: int | None = None
+    pet_fit: float | None = None
+    """Registration quality from 0 to 1, by which the report's gallery is sorted."""
+    checksums: dict[str, str] = {}
+    """SHA-256 of each input that was read, by file name."""

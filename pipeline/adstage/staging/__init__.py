@@ -1,0 +1,1 @@
+"""Tasks, folds, metrics, the fitted model and stages."""

@@ -1,0 +1,1 @@
+"""Transfer classifiers with scikit-learn's interface."""
