@@ -1,0 +1,132 @@
+"""The demo study: a small clinic with scans, and a large source cohort as a table."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from adstage.demo import settings
+from adstage.demo.disease import Site, draw_table, measure
+from adstage.demo.people import apportion, draw_people, follow_up
+from adstage.demo.stats import Row
+from adstage.demo.template import load_template
+from adstage.demo.visit import write_visit
+from adstage.study.columns import COVARIATES, VISIT
+from adstage.study.problems import StudyError
+
+CLINIC = Site("clinic", "florbetaben")
+SOURCE_SITES = (
+    Site("north", "florbetapir", thickness=-0.10, volume=0.95, centiloid=5, unevenness=0.025),
+    Site(
+        "east",
+        "florbetapir",
+        thickness=-0.04,
+        volume=0.92,
+        centiloid=-3,
+        unevenness=0.025,
+        noise=1.5,
+    ),
+    Site(
+        "west",
+        "florbetapir",
+        thickness=-0.15,
+        volume=0.98,
+        centiloid=8,
+        unevenness=0.025,
+        noise=1.2,
+    ),
+)
+CLINIC_MIX = {"CN": 14, "EMCI": 9, "LMCI": 9, "AD": 11}
+POSE = [f"pet_to_t1_{i}{j}" for i in range(3) for j in range(4)]
+"""The columns of truth.tsv that hold the top three rows of the planted pose."""
+
+README = """\
+Everything in this folder is synthetic. adstage drew it from a seeded disease model; no value
+belongs to a real person, and results on it say nothing about accuracy on real people.
+
+participants.tsv  the clinic's visits, some without a diagnosis
+freesurfer/       a folder per visit, in FreeSurfer's formats (FreeSurfer was not run)
+pet/              florbetaben PET with BIDS sidecars; some visits have none
+source.tsv        a larger cohort's features, from three other sites, with florbetapir
+truth.tsv         what was planted in each of the clinic's visits; the pipeline never reads it
+
+The anatomy is derived from the ICBM 152 2009a template, as shipped with nilearn (copyright
+Louis Collins, McConnell Brain Imaging Centre, Montreal Neurological Institute, McGill University).
+"""
+
+
+def write_study(
+    folder: Path, *, people: int = 48, source_people: int = 400, seed: int = 0, workers: int = 1
+) -> None:
+    """Write the study into a new folder, whole or not at all, the same for any `workers`."""
+    if folder.exists():
+        raise StudyError(
+            f"{folder} already exists. Remove it, or choose another folder for the demo."
+        )
+    if min(people, source_people, workers) < 1:
+        raise StudyError("The demo needs at least one person in each cohort, and one worker.")
+    visits = plan_clinic(people, seed)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
+        draft = Path(scratch) / folder.name
+        load_template()  # once, before the threads share it
+        with ThreadPoolExecutor(workers) as pool:
+            rows = visits.to_dict("records")
+            poses = list(pool.map(lambda row: _write_scans(draft, row, seed), rows))
+        known = visits.assign(diagnosis=visits["diagnosis"].where(visits["labelled"]))
+        _write_table(
+            draft / settings.PARTICIPANTS, known[[*VISIT, "site", "diagnosis", *COVARIATES]]
+        )
+        _write_table(draft / settings.SOURCE, draw_source(source_people, seed))
+        _write_table(draft / "truth.tsv", visits.join(pd.DataFrame(poses, columns=POSE)).round(6))
+        (draft / "README.txt").write_bytes(README.encode())
+        draft.rename(folder)
+
+
+def plan_clinic(people: int, seed: int) -> pd.DataFrame:
+    """The clinic's visits with what is planted, whether each is `labelled`, and its `frames`."""
+    rng = np.random.default_rng(seed)
+    unlabelled = round(people / 10)
+    groups = [
+        draw_people(apportion(count, CLINIC_MIX), "demo", rng).assign(labelled=labelled)
+        for count, labelled in ((people - unlabelled, True), (unlabelled, False))
+        if count
+    ]
+    first = pd.concat(groups).sample(frac=1, random_state=rng)
+    first["subject"] = [f"demo-{number:03d}" for number in range(1, people + 1)]
+    returning = first[first["labelled"]].sample(round(people / 12), random_state=rng)
+    visits = pd.concat([first, follow_up(returning, months=24)]).sort_values(VISIT)
+    frames = np.ones(len(visits), int)
+    without_pet, dynamic = round(people / 24), round(people / 16)
+    frames[: without_pet + dynamic] = [0] * without_pet + [4] * dynamic
+    return measure(visits.assign(frames=rng.permutation(frames)), CLINIC, rng)
+
+
+def draw_source(people: int, seed: int) -> pd.DataFrame:
+    """The source cohort, shared among its sites, whose case mixes differ as real ones do."""
+    members = apportion(people, dict(zip((s.name for s in SOURCE_SITES), (9, 6, 5), strict=True)))
+    mixes = (
+        {"CN": 7, "MCI": 8, "AD": 5},
+        {"CN": 9, "MCI": 7, "AD": 4},
+        {"CN": 5, "MCI": 8, "AD": 7},
+    )
+    tables = [
+        draw_table(members.count(site.name), site, seed=seed, case_mix=mix)
+        for site, mix in zip(SOURCE_SITES, mixes, strict=True)
+        if site.name in members
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def _write_scans(folder: Path, row: Row, seed: int) -> list[float]:
+    names = {key: row[key] for key in VISIT}
+    pet = folder / settings.PET.format(**names) if row["frames"] else None
+    freesurfer = folder / settings.FREESURFER.format(**names)
+    pose = write_visit(freesurfer, pet, row, seed=seed, frames=row["frames"])
+    return [np.nan] * len(POSE) if pose is None else pose[:3].ravel().tolist()
+
+
+def _write_table(path: Path, table: pd.DataFrame) -> None:
+    table.to_csv(path, sep="\t", index=False, na_rep="n/a", lineterminator="\n")
