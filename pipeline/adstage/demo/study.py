@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,10 @@ from adstage.demo.people import apportion, draw_people, follow_up
 from adstage.demo.stats import Row
 from adstage.demo.template import load_template
 from adstage.demo.visit import write_visit
+from adstage.study.atomic import replacing, write_text
 from adstage.study.columns import COVARIATES, VISIT
 from adstage.study.problems import StudyError
+from adstage.study.tsv import format_table
 
 CLINIC = Site("clinic", "florbetaben")
 SOURCE_SITES = (
@@ -68,21 +69,20 @@ def write_study(
     if min(people, source_people, workers) < 1:
         raise StudyError("The demo needs at least one person in each cohort, and one worker.")
     visits = plan_clinic(people, seed)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
-        draft = Path(scratch) / folder.name
+    with replacing(folder) as draft:
         load_template()  # once, before the threads share it
         with ThreadPoolExecutor(workers) as pool:
             rows = visits.to_dict("records")
             poses = list(pool.map(lambda row: _write_scans(draft, row, seed), rows))
         known = visits.assign(diagnosis=visits["diagnosis"].where(visits["labelled"]))
-        _write_table(
-            draft / settings.PARTICIPANTS, known[[*VISIT, "site", "diagnosis", *COVARIATES]]
-        )
-        _write_table(draft / settings.SOURCE, draw_source(source_people, seed))
-        _write_table(draft / "truth.tsv", visits.join(pd.DataFrame(poses, columns=POSE)).round(6))
-        (draft / "README.txt").write_bytes(README.encode())
-        draft.rename(folder)
+        tables = {
+            settings.PARTICIPANTS: known[[*VISIT, "site", "diagnosis", *COVARIATES]],
+            settings.SOURCE: draw_source(source_people, seed),
+            "truth.tsv": visits.join(pd.DataFrame(poses, columns=POSE)).round(6),
+        }
+        for name, table in tables.items():
+            write_text(draft / name, format_table(table))
+        write_text(draft / "README.txt", README)
 
 
 def plan_clinic(people: int, seed: int) -> pd.DataFrame:
@@ -126,7 +126,3 @@ def _write_scans(folder: Path, row: Row, seed: int) -> list[float]:
     freesurfer = folder / settings.FREESURFER.format(**names)
     pose = write_visit(freesurfer, pet, row, seed=seed, frames=row["frames"])
     return [np.nan] * len(POSE) if pose is None else pose[:3].ravel().tolist()
-
-
-def _write_table(path: Path, table: pd.DataFrame) -> None:
-    table.to_csv(path, sep="\t", index=False, na_rep="n/a", lineterminator="\n")
