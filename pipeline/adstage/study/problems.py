@@ -13,3 +13,7 @@ class StudyError(ValueError):
 
     def __str__(self) -> str:
         return "\n".join(self.problems)
+
+    def report(self) -> str:
+        count = "a problem" if len(self.problems) == 1 else f"{len(self.problems)} problems"
+        return "\n".join([f"adstage found {count}:", *(f"- {each}" for each in self.problems)])

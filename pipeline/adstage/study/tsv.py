@@ -11,7 +11,7 @@ from adstage.study.dictionary import describe, is_text
 
 MISSING = "n/a"
 
-# A spreadsheet runs a cell that starts so. Apostrophes are matched too, to keep escaping reversible.
+# A spreadsheet runs a cell that starts so. Apostrophes match too, to keep escaping reversible.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -34,7 +34,7 @@ def format_table(table: pd.DataFrame) -> str:
         index=False,
         na_rep=MISSING,
         lineterminator="\n",
-        float_format=lambda value: repr(float(value) + 0.0).removesuffix(".0"),
+        float_format=lambda value: str(value).removesuffix(".0"),
     )
 
 

@@ -1,0 +1,37 @@
+"""adstage: from raw study folders to stages. Edit config.yaml, then run `snakemake --cores 16`."""
+
+import shlex
+import sys
+
+from adstage.study.results import EVALUATION_TABLES
+from adstage.workflow.opening import open_study
+from adstage.workflow.summary import closing_summary
+
+plan, begin = open_study(workflow)
+results = plan.results
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/measure.smk"
+include: "workflow/rules/tables.smk"
+include: "workflow/rules/evaluate.smk"
+include: "workflow/rules/stage.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.tables.output,
+        rules.score.output,
+        rules.model.output,
+        rules.stages.output,
+        rules.report.output,
+
+
+onstart:
+    begin()
+
+
+onsuccess:
+    print(closing_summary(results), file=sys.stderr)

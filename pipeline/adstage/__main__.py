@@ -1,0 +1,3 @@
+from adstage.cli import app
+
+app(prog_name="adstage")

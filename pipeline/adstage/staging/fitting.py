@@ -1,0 +1,150 @@
+"""Fits the staging model: once on everyone, and once without each fold."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adstage import __version__
+from adstage.cohort.harmonization import Harmonization
+from adstage.staging.card import Card, Estimate
+from adstage.staging.feature_sets import ALL
+from adstage.staging.folds import first_repeat, hold_out
+from adstage.staging.labelled import training_rows
+from adstage.staging.methods import standard_methods
+from adstage.staging.model import Fold, Model, fingerprints
+from adstage.staging.norms import Norms
+from adstage.staging.scoring import score_table
+from adstage.staging.stager import Stager
+from adstage.staging.stages import stage_visits
+from adstage.staging.tasks import ALL_STAGES, MIN_PEOPLE, Task, widest_task
+from adstage.staging.training import Training
+from adstage.study.columns import STAGE_OF, STAGES
+from adstage.study.settings import Settings
+
+
+@dataclass(frozen=True)
+class Fit:
+    stager: Stager
+    training: Training
+    estimators: dict[str, Any]
+
+
+def _fit(visits: pd.DataFrame, target: str, task: Task, settings: Settings) -> Fit | None:
+    training = Training.prepare(visits, target, ALL, "both", settings)
+    if training is None or (training := training.within(task)).visits.empty:
+        return None
+    methods = standard_methods(settings.staging)
+    own, source = training.visits[~training.is_source], training.visits[training.is_source]
+    # The published methods steer by the target's labels, and have nothing to do without a source.
+    transfers = len(task.supported(source, target)) > 1 and (
+        sum(people > 1 for people in task.people(own, target).values()) > 1
+    )
+    names = ("anchored", "trgb", "itl") if transfers else ("anchored",)
+    estimators: dict[str, Any] = {
+        name: training.fit(methods[name].estimator, task) for name in names
+    }
+    if (anchored := estimators["anchored"]) is None:
+        return None
+    sd = np.nan_to_num(np.nanstd(training.values, axis=0))
+    sd[sd < 1e-12] = 1
+    ages = training.visits["age"].dropna()
+    stager = Stager(
+        classes=tuple(task.classes[index] for index in anchored.classes_),
+        preparation=training.preparation,
+        predictors={name: estimator.predictor_ for name, estimator in estimators.items()},
+        method=settings.staging.method if transfers else "anchored",
+        saw_target=not own.empty,
+        mean=np.nanmean(training.values, axis=0),
+        sd=sd,
+        effects=(anchored.coef_[-1] - anchored.coef_[0]) * sd,
+        ages=(int(ages.min()), int(np.ceil(ages.max()))) if len(ages) else None,
+        norms=Norms.fit(training.preparation.harmonized(training.visits)),
+    )
+    return Fit(stager, training, estimators)
+
+
+def fit_model(
+    labelled: pd.DataFrame, target: str, folds: pd.DataFrame, settings: Settings
+) -> tuple[Model, Fit | None]:
+    """The model, and the estimators behind its final stager for a closer look."""
+    usable = ALL.usable(labelled, target)
+    task = Task(ALL_STAGES.supported(usable, target))
+    final = _fit(labelled, target, task, settings) if len(task.classes) > 1 else None
+    held_out = []
+    for _, people in first_repeat(folds).groupby("fold") if final else ():
+        train, test = hold_out(labelled, target, people["subject"])
+        fit = _fit(train, target, task, settings)
+        marks = sorted(set[str]().union(*fingerprints(test)))
+        held_out.append(Fold(fingerprints=tuple(marks), stager=fit.stager if fit else None))
+    model = Model(
+        card=_card(usable, target, final, settings),
+        measurement=settings.measurement,
+        harmonization=Harmonization.fit(training_rows(labelled), settings.harmonization),
+        stager=final.stager if final else None,
+        folds=tuple(held_out),
+    )
+    card = model.card.model_copy(update={"scores": _scores(model, usable, settings)})
+    return model.model_copy(update={"card": card}), final
+
+
+def _card(usable: pd.DataFrame, target: str, final: Fit | None, settings: Settings) -> Card:
+    people = {str(name): ALL_STAGES.people(rows, target) for name, rows in usable.groupby("cohort")}
+    if final is None:
+        note = (
+            f"Nobody was staged: a model needs {MIN_PEOPLE} labelled people in each of two stages, "
+            f"in {target} or in a source that shares features with it."
+        )
+        return Card(adstage_version=__version__, target=target, people=people, notes=(note,))
+    stager, notes = final.stager, []
+    if absent := [stage for stage in STAGES if stage not in stager.classes]:
+        notes.append(
+            f"Fewer than {MIN_PEOPLE} people have {absent[0]}, so nobody can be staged as it."
+        )
+    if not stager.saw_target:
+        notes.append(
+            f"{target} has no labels, so its stages come from the source alone. Any difference "
+            "between the cohorts' scanners or methods goes uncorrected, and can shift every stage."
+        )
+    if stager.method != settings.staging.method:
+        notes.append(
+            f"{settings.staging.method} needs a source and labels in the target, so the stages "
+            f"come from the {stager.method} classifier."
+        )
+    borrows = stager.saw_target and final.training.is_source.any()
+    return Card(
+        adstage_version=__version__,
+        target=target,
+        people=people,
+        method=stager.method,
+        classes=stager.classes,
+        features=stager.preparation.columns,
+        source_trust=round(final.estimators["anchored"].source_trust_, 4) if borrows else None,
+        holds_rows="itl" in stager.predictors and settings.staging.itl_kernel == "rbf",
+        notes=tuple(notes),
+    )
+
+
+def _scores(model: Model, usable: pd.DataFrame, settings: Settings) -> dict[str, Estimate]:
+    """How often the stages that are reported for the target's labelled people are right."""
+    target = model.card.target
+    if model.stager is None or widest_task(usable, target) is None:
+        return {}
+    staged = stage_visits(model, usable[usable["cohort"] == target], {}).dropna(subset="stage")
+    predictions = staged.fillna({f"p_{stage}": 0 for stage in STAGES}).assign(
+        cohort=target,
+        size=np.nan,
+        task=ALL_STAGES.name if len(model.card.classes) > 2 else "-".join(model.card.classes),
+        features=ALL.name,
+        method=model.card.method,
+        repeat=1,
+        label=staged["diagnosis"].map(STAGE_OF),
+    )
+    predictions = predictions[predictions["label"].isin(model.card.classes)]
+    row = score_table(predictions, settings.evaluation.seed).iloc[0]
+    return {
+        name: Estimate(value=row[name], low=row[f"{name}_low"], high=row[f"{name}_high"])
+        for name in ("accuracy", "balanced_accuracy", "auc")
+        if pd.notna(row[name])
+    }

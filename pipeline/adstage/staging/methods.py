@@ -1,0 +1,44 @@
+"""The classifiers that are compared, and the visits that each may see."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from adstage.study.analysis import StagingSettings
+from adstage.transfer import (
+    AnchoredLogisticClassifier,
+    BaselineClassifier,
+    ITLClassifier,
+    TrAdaBoostClassifier,
+    TrGBClassifier,
+)
+
+Sees = Literal["target", "source", "both"]
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    sees: Sees
+    """Harmonization and imputation are held to this too, so that a baseline borrows nothing."""
+    estimator: Any
+    needs_source: bool = True
+
+
+def standard_methods(settings: StagingSettings) -> dict[str, Method]:
+    methods = [
+        Method("target_only", "target", BaselineClassifier("target"), needs_source=False),
+        Method("source_only", "source", BaselineClassifier("source")),
+        Method("pooled", "both", BaselineClassifier("pooled")),
+        Method(
+            "target_only_boosting",
+            "target",
+            BaselineClassifier("target", learner="boosting"),
+            needs_source=False,
+        ),
+        Method("source_only_boosting", "source", BaselineClassifier("source", learner="boosting")),
+        Method("tradaboost", "both", TrAdaBoostClassifier()),
+        Method("trgb", "both", TrGBClassifier()),
+        Method("itl", "both", ITLClassifier(kernel=settings.itl_kernel)),
+        Method("anchored", "both", AnchoredLogisticClassifier(), needs_source=False),
+    ]
+    return {method.name: method for method in methods}

@@ -1,0 +1,58 @@
+"""What thickness and volume to expect of a control of a given age, sex and head size."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from adstage.cohort.arrays import StoredFloats
+from adstage.cohort.combat import within_batch_slopes
+from adstage.cohort.covariates import HEAD_SIZE, Covariates, numbers, scales_with_head
+from adstage.study.columns import features_in
+from adstage.study.record import Record
+
+# A standard deviation from 20 people is good to about 16 %.
+MIN_CONTROLS = 20
+
+
+class Norms(Record):
+    features: tuple[str, ...]
+    covariates: Covariates
+    intercept: StoredFloats
+    slopes: StoredFloats
+    sd: StoredFloats
+
+    @classmethod
+    def fit(cls, harmonized: pd.DataFrame) -> Self | None:
+        controls = harmonized[harmonized["diagnosis"] == "CN"]
+        features = [
+            feature
+            for feature in features_in(controls.columns, "thickness", "volume")
+            if feature != HEAD_SIZE
+            and controls[feature].count() >= MIN_CONTROLS
+            and controls[feature].nunique() > 1
+        ]
+        if not features:
+            return None
+        covariates = Covariates.fit(controls, head_size=True)
+        values, design = numbers(controls, features), covariates.of(controls)
+        together = np.zeros(len(controls), dtype=np.intp)
+        # Thickness hardly varies with head size, so it gets no slope on it.
+        slopes = np.where(
+            [scales_with_head(feature) for feature in features],
+            within_batch_slopes(values, together, design),
+            within_batch_slopes(values, together, design * [1, 1, 0]),
+        )
+        residuals = values - design @ slopes
+        return cls(
+            features=tuple(features),
+            covariates=covariates,
+            intercept=np.nanmean(residuals, axis=0),
+            slopes=slopes,
+            sd=np.nanstd(residuals, axis=0, ddof=1 + design.shape[1]),
+        )
+
+    def z_scores(self, harmonized: pd.DataFrame) -> pd.DataFrame:
+        expected = self.intercept + self.covariates.of(harmonized) @ self.slopes
+        z = (numbers(harmonized, self.features) - expected) / self.sd
+        return pd.DataFrame(z, harmonized.index, list(self.features))

@@ -1,0 +1,102 @@
+"""One fitted set of classifiers, and what it says about visits."""
+
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import PlainSerializer, PlainValidator
+
+from adstage.cohort.arrays import Floats, Mask, StoredFloats
+from adstage.cohort.covariates import numbers
+from adstage.staging.labelled import has_any
+from adstage.staging.norms import Norms
+from adstage.staging.preparation import Preparation
+from adstage.study.columns import family, features_in
+from adstage.study.record import Record
+from adstage.transfer.predictors import from_data, to_data
+
+# With the two likeliest stages this close, the second is right about two times in five.
+UNCERTAIN_MARGIN = 0.2
+# In standard deviations of the training visits, patients included: one feature, or all on average.
+ATYPICAL_FEATURE = 6.0
+ATYPICAL_OVERALL = 2.5
+# Years beyond the youngest or the oldest training visit.
+ATYPICAL_AGE = 5.0
+
+StoredPredictor = Annotated[
+    Any,
+    PlainValidator(lambda value: from_data(value) if isinstance(value, dict) else value),
+    PlainSerializer(to_data),
+]
+
+
+class Stager(Record):
+    classes: tuple[str, ...]
+    preparation: Preparation
+    predictors: dict[str, StoredPredictor]
+    method: str
+    """The predictor behind the headline stage."""
+    saw_target: bool
+    """Whether any labelled visit of the target was learnt from."""
+    mean: StoredFloats
+    sd: StoredFloats
+    effects: StoredFloats
+    """The anchored classifier's log odds of the latest against the earliest stage, per sd."""
+    ages: tuple[int, int] | None
+    norms: Norms | None
+
+    def stage(self, visits: pd.DataFrame) -> pd.DataFrame:
+        """Stages, probabilities, flags, z-scores and pushes of the visits that have features."""
+        columns = self.preparation.columns
+        harmonized = self.preparation.harmonized(visits)
+        usable = has_any(harmonized, columns)
+        visits, harmonized = visits[usable], harmonized[usable]
+        if visits.empty:
+            return pd.DataFrame()
+        completions = self.preparation.for_prediction(visits)
+        opinions = {name: completions.probabilities(p) for name, p in self.predictors.items()}
+        stages = {name: np.array(self.classes)[p.argmax(axis=1)] for name, p in opinions.items()}
+        z = (completions.mean(completions.rows) - self.mean) / self.sd
+        z[np.isnan(numbers(harmonized, columns))] = np.nan
+
+        flags = self._flags(visits, opinions[self.method], z)
+        summary = {f"stage_{name}": stage for name, stage in stages.items()} | {
+            "stage": stages[self.method],
+            "flags": [";".join(flags.columns[row]) for row in flags.to_numpy()],
+        }
+        parts = [
+            pd.DataFrame(summary, visits.index),
+            pd.DataFrame(opinions[self.method], visits.index, list(self.classes)).add_prefix("p_"),
+            pd.DataFrame(z * self.effects, visits.index, list(columns))
+            .add_prefix("push_")
+            .round(4),
+        ]
+        if self.norms:
+            parts.append(self.norms.z_scores(harmonized).add_prefix("z_").round(3))
+        return pd.concat(parts, axis=1)
+
+    def _flags(self, visits: pd.DataFrame, probabilities: Floats, z: Floats) -> pd.DataFrame:
+        def lacks(*families: str) -> Mask:
+            used = features_in(self.preparation.columns, *families)
+            return ~has_any(visits, used).to_numpy() & bool(used)
+
+        second, first = np.sort(probabilities, axis=1)[:, -2:].T
+        brain = z[:, [bool(family(column)) for column in self.preparation.columns]]
+        atypical = (np.nanmax(np.abs(brain), axis=1) > ATYPICAL_FEATURE) | (
+            np.nanmean(brain**2, axis=1) > ATYPICAL_OVERALL**2
+        )
+        if self.ages:
+            age = visits["age"].to_numpy()
+            atypical |= (age < self.ages[0] - ATYPICAL_AGE) | (age > self.ages[1] + ATYPICAL_AGE)
+        harmonization = self.preparation.harmonization
+        has_suvr = ~lacks("suvr") & bool(features_in(self.preparation.columns, "suvr"))
+        return pd.DataFrame(
+            {
+                "uncertain": first - second < UNCERTAIN_MARGIN,
+                "atypical": atypical,
+                "no-mri": lacks("thickness", "volume"),
+                "no-pet": lacks("suvr", "centiloid"),
+                "unknown-site": harmonization.unknown_site(visits),
+                "unknown-tracer": harmonization.unknown_tracer(visits) & has_suvr,
+            }
+        )

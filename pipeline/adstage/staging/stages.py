@@ -1,0 +1,56 @@
+"""Each visit's stage, from a model that never saw the person."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from adstage.cohort.assembly import visit_ids
+from adstage.staging.model import Model, fingerprints
+from adstage.study.checks import Check
+from adstage.study.columns import STAGES, VISIT
+from adstage.study.contents import VisitId
+
+COLUMNS = [
+    *VISIT,
+    *("diagnosis", "stage"),
+    *(f"p_{stage}" for stage in STAGES),
+    *("stage_trgb", "stage_itl", "basis", "flags"),
+]
+# Visits staged at once, which bounds the memory that their completions take.
+CHUNK = 500
+NOT_HELD_OUT = -1
+
+
+def stage_visits(
+    model: Model, visits: pd.DataFrame, checks: Mapping[VisitId, Sequence[Check]]
+) -> pd.DataFrame:
+    """COLUMNS for every visit, then its z-scores (`z_`) and the features' pushes (`push_`)."""
+    visits = visits.reset_index(drop=True)
+    fold_of = {mark: i for i, fold in enumerate(model.folds) for mark in fold.fingerprints}
+    matches = [
+        max((fold_of.get(mark, NOT_HELD_OUT) for mark in marks), default=NOT_HELD_OUT)
+        for marks in fingerprints(visits)
+    ]
+    folds = pd.Series(matches, dtype=int).groupby(visits["subject"]).transform("max")
+
+    parts = [pd.DataFrame()]
+    for fold in folds.unique():
+        stager = model.stager if fold == NOT_HELD_OUT else model.folds[fold].stager
+        if stager is None:
+            continue
+        basis = "new" if stager.saw_target else "source-only"
+        rows = visits[folds == fold]
+        for start in range(0, len(rows), CHUNK):
+            staged = stager.stage(rows[start : start + CHUNK])
+            parts.append(staged.assign(basis=basis if fold == NOT_HELD_OUT else "out-of-fold"))
+
+    table = pd.concat([visits[[*VISIT, "diagnosis"]], pd.concat(parts)], axis=1)
+    details = sorted(column for column in table.columns if column.startswith(("z_", "push_")))
+    table = table.reindex(columns=[*COLUMNS, *details]).astype({"flags": "str"})
+    modelled = folds.map(lambda fold: bool(model.folds[fold].stager if fold >= 0 else model.stager))
+    flags = table["flags"].fillna(pd.Series(np.where(modelled, "no-features", "no-model")))
+    flagged = [any(c.status == "flagged" for c in checks.get(v, ())) for v in visit_ids(visits)]
+    return table.assign(
+        flags=flags.mask(np.array(flagged, dtype=bool), flags + ";qc-flagged").str.strip(";")
+    )

@@ -1,0 +1,73 @@
+"""Mistakes that reading the cohorts cannot see: in the results folder, the model and the folds."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from adstage.staging.folds import read_folds
+from adstage.staging.model import Model
+from adstage.study.contents import Study
+from adstage.study.problems import StudyError
+from adstage.study.reading import read_study
+from adstage.study.results import Results
+from adstage.study.settings import Settings
+from adstage.workflow.foresight import labelled_visits
+from adstage.workflow.plan import Plan
+
+
+def checked_study(settings: Settings) -> Study:
+    """The study, or a StudyError with everything that stands in the way of running it."""
+    study = read_study(settings)
+    problems = [*_results_folder(study), *_reference(study)]
+    for check in (_pinned_model, _fixed_folds):
+        try:
+            check(study)
+        except StudyError as error:
+            problems += error.problems
+    if problems:
+        raise StudyError(*problems)
+    return study
+
+
+def _results_folder(study: Study) -> Iterator[str]:
+    results = Results(study.settings.results)
+    if results.root.is_file():
+        yield f"{results.root}: this is a file. Set `results` to a folder."
+    if not Plan.path(results).exists():
+        pinned = study.settings.staging.model
+        for path in results.overwritten:
+            if path.exists() and not (pinned and pinned.resolve() == path.resolve()):
+                yield (
+                    f"{path}: a run would overwrite this, and {results.work} has no record that "
+                    "adstage made it. Move it, or set `results` to another folder."
+                )
+    inputs = [path for cohort in study.cohorts.values() for path in cohort.files]
+    inputs += filter(None, [study.settings.evaluation.fixed_folds])
+    for cohort in study.cohorts.values():
+        inputs += {p.parent for s in cohort.scans.values() for p in (s.freesurfer, s.pet) if p}
+    overwritten = tuple(f"{path.resolve()}/" for path in (*results.overwritten, results.work))
+    if inside := [path for path in inputs if f"{Path(path).resolve()}/".startswith(overwritten)]:
+        yield (
+            f"{inside[0]}: this input lies among the results, which a run overwrites. "
+            f"Copy it out of {results.root}, or set `results` to another folder."
+        )
+
+
+def _reference(study: Study) -> Iterator[str]:
+    labelled = labelled_visits(study)
+    known = {*labelled["cohort"], *(labelled["cohort"] + "/" + labelled["site"]).dropna()}
+    if (reference := study.settings.harmonization.reference) and reference not in known:
+        yield (
+            f"harmonization.reference: no labelled visit is from {reference}. "
+            f"Use one of: {', '.join(sorted(known)[:20])}."
+        )
+
+
+def _pinned_model(study: Study) -> None:
+    if folder := study.settings.staging.model:
+        Model.load(folder).require_measurement(study.settings.measurement, folder)
+
+
+def _fixed_folds(study: Study) -> None:
+    if path := study.settings.evaluation.fixed_folds:
+        labelled = labelled_visits(study)
+        read_folds(path, labelled.loc[labelled["cohort"] == study.target, "subject"])

@@ -1,0 +1,75 @@
+"""What `adstage stage` does: measure and stage visits with a saved model, outside the workflow."""
+
+import sys
+from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import track
+
+from adstage.cohort.assembly import assemble
+from adstage.cohort.ledger import ledger, own_checks
+from adstage.features.measured import Measured
+from adstage.staging.model import Model
+from adstage.staging.stages import COLUMNS, stage_visits
+from adstage.study.config import load_settings
+from adstage.study.contents import Cohort, VisitId
+from adstage.study.measurement import MeasurementSettings
+from adstage.study.problems import StudyError
+from adstage.study.reading import read_cohort
+from adstage.study.scans import Scans
+from adstage.study.tsv import format_table, write_table
+
+
+def stage_newcomers(
+    folder: Path, given: Mapping[str, Any], configfile: Path | None, output: Path | None, cores: int
+) -> None:
+    if bool(given) == bool(configfile):
+        raise StudyError("Say whom to stage: give --freesurfer or --table, or else --configfile.")
+    model = Model.load(folder)
+    if model.stager is None:
+        raise StudyError(f"{folder}: this model cannot stage. {' '.join(model.card.notes)}")
+    name = model.card.target
+    if configfile:
+        settings = load_settings([configfile])
+        model.require_measurement(settings.measurement, folder)
+        name = settings.target or next(iter(settings.cohorts), "")
+        if not name:
+            raise StudyError(f"{configfile}: no cohorts are set. Add the one to stage.")
+    else:
+        settings = load_settings([], {"target": name, "cohorts": {name: dict(given)}})
+    cohort = read_cohort(name, settings.cohorts[name])
+    if output and output.resolve() in {path.resolve() for path in cohort.files}:
+        raise StudyError(f"{output} is an input. Give another --output.")
+
+    measured = _measure_all(cohort, model.measurement, cores)
+    checks = own_checks(cohort.visits, cohort.checks, measured)
+    visits = assemble(cohort.visits, measured).assign(cohort=name)
+    stages = stage_visits(model, visits, checks)[COLUMNS]
+    for row in ledger(name, checks).query("status != 'ok'").itertuples():
+        who = f"{row.subject} {row.session}".strip()
+        print(f"{who}: {row.modality} {row.status}. {row.reason}", file=sys.stderr)
+    if output:
+        write_table(stages, output)
+    else:
+        sys.stdout.write(format_table(stages))
+
+
+def _measure(scans: Scans, settings: MeasurementSettings) -> Measured:
+    from adstage.features.visit import measure  # A table needs no image library.
+
+    return measure(scans, settings).measured
+
+
+def _measure_all(
+    cohort: Cohort, settings: MeasurementSettings, cores: int
+) -> dict[VisitId, Measured]:
+    console = Console(stderr=True)
+    with ProcessPoolExecutor(cores) as pool:
+        found = pool.map(partial(_measure, settings=settings), cohort.scans.values())
+        quiet = not (cohort.scans and console.is_terminal)
+        shown = track(found, "Measuring", len(cohort.scans), console=console, disable=quiet)
+        return dict(zip(cohort.scans, shown, strict=True))

@@ -1,0 +1,148 @@
+"""From a study to the plan of a run. Opens no image and writes nothing."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+
+from adstage import __version__
+from adstage.features.inputs import files_read
+from adstage.staging.model import MODEL_FILE
+from adstage.staging.tasks import tasks_for
+from adstage.study.contents import Cohort, Study
+from adstage.study.provenance import Provenance
+from adstage.study.results import Results, file_names
+from adstage.study.scans import Scans
+from adstage.study.settings import Settings
+from adstage.workflow.digests import checksum, code, digest, file_states, table_state
+from adstage.workflow.foresight import expected_features, labelled_visits
+from adstage.workflow.plan import Plan, PlannedCohort, PlannedVisit
+
+LIBRARIES = (
+    *("snakemake", "numpy", "scipy", "pandas", "nibabel", "pyradiomics-bhklab", "nipype"),
+    *("nilearn", "scikit-learn", "lightgbm"),
+)
+MEASURING = (
+    *("features", "report/overlay.py", "workflow/measure.py"),
+    *("study/columns.py", "study/tracers.py"),
+)
+TABULATING = ("cohort", "workflow/tabulate.py", "study/tsv.py", "study/dictionary.py")
+LEARNING = (*TABULATING, "transfer", "staging", "workflow/learn.py")
+
+# Labelled values that are worth a job of their own, whose imports cost two seconds.
+CELLS_PER_SHARD = 20_000
+MOST_SHARDS = 16
+
+
+@dataclass(frozen=True)
+class Planned:
+    plan: Plan
+    study: Study
+    scans: dict[str, Scans]
+    """What to measure, by the job's output."""
+
+
+def _plan_cohort(cohort: Cohort, settings: Settings) -> tuple[PlannedCohort, dict[str, Scans]]:
+    labelled = cohort.visits[cohort.visits["diagnosis"].notna()]
+    has_label = set(zip(labelled["subject"], labelled["session"], strict=True))
+    texture = settings.measurement.texture.model_dump_json()
+    pet = settings.measurement.pet.model_dump_json()
+    names = file_names(cohort.scans)
+    visits, orders = [], {}
+    for visit, scans in sorted(cohort.scans.items()):
+        if reconstruct := scans.freesurfer is None and scans.t1 is not None:
+            # Hours of work, so it is redone only for a T1 with another size or date.
+            states = [state and state[:2] for state in file_states([str(scans.t1)])]
+            folder = Results(settings.results).reconstructions.absolute() / cohort.name
+            folder /= f"{names[visit]}.{digest(states)[:8]}"
+            scans = scans.model_copy(update={"freesurfer": folder})
+        read = files_read(scans, settings.measurement)
+        inputs = [p for p in read if not (reconstruct and p.startswith(str(scans.freesurfer)))]
+        state = digest(
+            code(*MEASURING),
+            scans.model_dump_json(),
+            file_states(inputs),
+            texture,
+            scans.pet and pet,
+        )
+        measured = f"visits/{cohort.name}/{names[visit]}/{state}.json"
+        orders[measured] = scans
+        visits.append(
+            PlannedVisit(
+                subject=visit[0],
+                session=visit[1],
+                measured=measured,
+                labelled=visit in has_label,
+                reconstruct=reconstruct,
+            )
+        )
+    return PlannedCohort(visits=tuple(visits), checks=tuple(sorted(cohort.checks.items()))), orders
+
+
+def _shards(study: Study, features: int) -> dict[str, int]:
+    labelled = labelled_visits(study)
+    tasks = tasks_for(labelled, study.target)
+    if study.settings.staging.model or all(t.obstacle(labelled, study.target) for t in tasks):
+        return {}
+    count = min(MOST_SHARDS, max(2, len(labelled) * features // CELLS_PER_SHARD))
+    return dict.fromkeys(["default", *sorted(study.settings.evaluation.protocols)], count)
+
+
+def _digests(
+    study: Study, cohorts: dict[str, PlannedCohort], shards: dict[str, int], provenance: Provenance
+) -> dict[str, str]:
+    settings = study.settings
+    staging, evaluation = settings.staging, settings.evaluation
+    everyone, labelled = [], []
+    for name, cohort in study.cohorts.items():
+        visits = cohort.visits
+        everyone.append((name, table_state(visits), cohorts[name].model_dump_json()))
+        scans = [visit.measured for visit in cohorts[name].visits if visit.labelled]
+        labelled.append((name, table_state(visits[visits["diagnosis"].notna()]), scans))
+
+    steps = {
+        "tables": digest(code(*TABULATING), everyone),
+        "labelled": digest(code(*LEARNING), labelled),
+    }
+    folds = evaluation.fixed_folds and checksum(evaluation.fixed_folds)
+    splitting = (folds, evaluation.folds, evaluation.seed)
+    learning = (
+        steps["labelled"],
+        study.target,
+        settings.harmonization,
+        staging.itl_kernel,
+        splitting,
+    )
+    for name, count in shards.items():
+        steps[name] = digest(learning, evaluation.repeats, count)
+    steps["score"] = digest(learning, evaluation, bool(staging.model))
+    pinned = staging.model and checksum(staging.model / MODEL_FILE)
+    steps["model"] = digest(pinned or (learning, staging.method, settings.measurement))
+    steps["stages"] = digest(code(*LEARNING), steps["tables"], steps["model"], study.target)
+    steps["report"] = digest(code("report"), steps["stages"], steps["score"], provenance)
+    return steps
+
+
+def make_plan(study: Study, synthetic: bool = False) -> Planned:
+    tables = [path for cohort in study.cohorts.values() for path in cohort.files]
+    provenance = Provenance(
+        settings=study.settings,
+        target=study.target,
+        synthetic=synthetic,
+        notes=study.notes,
+        versions={"adstage": __version__, "python": python_version()}
+        | {name: version(name) for name in LIBRARIES},
+        checksums={str(path): checksum(Path(path)) for path in tables},
+    )
+    planned = {name: _plan_cohort(cohort, study.settings) for name, cohort in study.cohorts.items()}
+    cohorts = {name: cohort for name, (cohort, _) in planned.items()}
+    features = max(len(expected_features(cohort)) for cohort in study.cohorts.values())
+    shards = _shards(study, features)
+    plan = Plan(
+        provenance=provenance,
+        cohorts=cohorts,
+        digests=_digests(study, cohorts, shards, provenance),
+        shards=shards,
+        cells=features * sum(len(cohort.visits) for cohort in study.cohorts.values()),
+    )
+    return Planned(plan, study, {k: v for _, scans in planned.values() for k, v in scans.items()})

@@ -1,0 +1,40 @@
+"""The jobs that apply the model and write the report. Neither fits anything."""
+
+from adstage.cohort.ledger import own_checks
+from adstage.staging.model import Model
+from adstage.staging.preparation import DECIMALS
+from adstage.staging.stages import COLUMNS, stage_visits
+from adstage.study.atomic import remove, write_text
+from adstage.study.columns import VISIT, features_in
+from adstage.study.tsv import read_table, write_table
+from adstage.workflow.plan import Plan
+from adstage.workflow.tabulate import read_measured
+
+
+def pin(plan: Plan) -> None:
+    pinned = plan.settings.staging.model
+    assert pinned
+    if pinned.resolve() != plan.results.model.resolve():
+        Model.load(pinned).save(plan.results.model)
+    remove(plan.results.transfer)
+
+
+def stages(plan: Plan) -> None:
+    results, model = plan.results, Model.load(plan.results.model)
+    for name in plan.cohorts:
+        table = read_table(results.table(name)).assign(cohort=name)
+        harmonized = model.harmonization.apply(table).drop(columns="cohort")
+        decimals = dict.fromkeys(features_in(table.columns), DECIMALS + 3)
+        write_table(harmonized.round(decimals), results.harmonized(name))
+        if name == plan.target:
+            listed, read = read_table(plan.listed(name)), dict(plan.cohorts[name].checks)
+            staged = stage_visits(model, table, own_checks(listed, read, read_measured(plan, name)))
+            write_table(staged.drop(columns=COLUMNS[len(VISIT) :]), results.explanations)
+            write_table(staged[COLUMNS], results.stages)
+
+
+def report(plan: Plan) -> None:
+    from adstage.report.pages import write_report  # Its libraries would slow down staging.
+
+    write_text(plan.results.provenance, plan.provenance.model_dump_json(indent=2))
+    write_report(plan.results)

@@ -1,0 +1,15 @@
+rule report:
+    input:
+        rules.stages.output,
+        rules.score.output,
+    output:
+        touch(plan.done("report")),
+        results.report,
+        results.provenance,
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(1500, 700),
+        runtime=growing(10, 10),
+    shell:
+        "{PYTHON} -m adstage.workflow publish.report {results.root:q}"

@@ -1,0 +1,47 @@
+if plan.settings.staging.model:
+
+    # The model is no output here: Snakemake would delete it first, and it may be the pinned one.
+    rule model:
+        output:
+            touch(plan.done("model")),
+        conda:
+            ENVIRONMENT
+        resources:
+            mem_mb=growing(1000),
+            runtime=growing(5),
+        shell:
+            "{PYTHON} -m adstage.workflow publish.pin {results.root:q}"
+
+else:
+
+    rule model:
+        input:
+            rules.labelled.output,
+        output:
+            touch(plan.done("model")),
+            results.model / "model.json",
+        conda:
+            ENVIRONMENT
+        resources:
+            mem_mb=growing(1500, 700),
+            runtime=growing(15, 10),
+        shell:
+            "{PYTHON} -m adstage.workflow learn.model {results.root:q}"
+
+
+rule stages:
+    input:
+        rules.tables.output,
+        rules.model.output,
+    output:
+        touch(plan.done("stages")),
+        [results.harmonized(cohort) for cohort in plan.cohorts],
+        results.stages,
+        results.explanations,
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(1500, 700),
+        runtime=growing(5, 5),
+    shell:
+        "{PYTHON} -m adstage.workflow publish.stages {results.root:q}"

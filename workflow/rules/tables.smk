@@ -1,0 +1,31 @@
+rule tables:
+    input:
+        plan.measured(),
+    output:
+        touch(plan.done("tables")),
+        [results.table(cohort) for cohort in plan.cohorts],
+        results.qc,
+        results.scans,
+        results.checksums,
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(1000, 500),
+        runtime=growing(5, 2),
+    shell:
+        "{PYTHON} -m adstage.workflow tabulate.tables {results.root:q}"
+
+
+rule labelled:
+    input:
+        plan.measured(labelled_only=True),
+    output:
+        touch(plan.done("labelled")),
+        plan.labelled,
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(1000, 500),
+        runtime=growing(5, 2),
+    shell:
+        "{PYTHON} -m adstage.workflow tabulate.labelled {results.root:q}"
