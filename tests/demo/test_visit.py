@@ -9,8 +9,9 @@ from scipy import ndimage
 
 from adstage.demo.anatomy import grow_brain
 from adstage.demo.disease import draw_table
+from adstage.demo.segments import PLANTED
 from adstage.demo.visit import write_visit
-from adstage.study.columns import CORTICAL_IDS, SUBCORTICAL_IDS
+from adstage.study.columns import CORTICAL_IDS
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +36,8 @@ def test_even_extreme_brains_have_the_planted_volumes(table, column, end):
     row = table.loc[getattr(table[column], end)()]
     labels = grow_brain(row, np.random.default_rng(0)).labels
     counts = np.bincount(labels.ravel())
-    for name, label in SUBCORTICAL_IDS.items():
-        assert counts[label] == round(row[f"volume_{name}"])
+    for name, label in PLANTED.items():
+        assert counts[label] == round(row[name])
     assert counts[list(CORTICAL_IDS.values())].min() > 300
     assert 85_374 < counts[[7, 8, 46, 47]].sum() < 180_735  # ADNI's extremes
     assert 0.65 < counts[2:].sum() / row["volume_icv"] < 0.85

@@ -80,6 +80,7 @@ def grow_brain(row: Row, rng: np.random.Generator) -> Brain:
             region = f"{side}_{name}"
             voxels = _fill(bed, side, round(row[f"volume_{region}"]), warp, free)
             labels[voxels], free[voxels] = SUBCORTICAL_IDS[region], False
+    _carve_hindbrain(labels.ravel(), shading.ravel(), row)
     # The bed around a shrunken hippocampus is fluid like that in any sulcus.
     labels[labels == segments.CSF] = SULCI
     corner = np.round(rng.normal((0, 8, 5), 5) - np.array(labels.shape) / 2, 1)
@@ -113,9 +114,8 @@ def _classify(territory: Labels, right: NDArray[np.bool_], shade: Field, row: Ro
 
     floor = np.full(LABEL_COUNT, FLUID_BELOW, np.float32)
     floor[[segments.THIRD_VENTRICLE, segments.FOURTH_VENTRICLE]] = 0
-    floor[list(segments.CEREBELLAR_GREY)] = FLUID_BELOW + 10
+    floor[[segments.BRAINSTEM, *segments.CEREBELLAR_GREY]] = 0  # carved later
     white = np.arange(LABEL_COUNT, dtype=np.int16)
-    white[list(segments.CEREBELLAR_GREY)] = segments.CEREBELLAR_WHITE
     for region, label in CORTICAL_IDS.items():
         side, _, name = region.partition("_")
         white[label] = segments.WHITE[SIDES.index(side)]
@@ -124,6 +124,16 @@ def _classify(territory: Labels, right: NDArray[np.bool_], shade: Field, row: Ro
     labels = np.where(shade >= WHITE_ABOVE, white[territory], territory)
     labels[shade < floor[territory]] = SULCI
     return labels
+
+
+def _carve_hindbrain(labels: Labels, shade: Field, row: Row) -> None:
+    """Its parts take their volumes from the brightest voxels down, while any are left."""
+    volumes = {label: round(row[column]) for column, label in segments.PLANTED.items()}
+    cerebellum = zip(segments.CEREBELLAR_WHITE, segments.CEREBELLAR_GREY, strict=True)
+    for parts in (*cerebellum, (segments.BRAINSTEM,)):
+        voxels = np.flatnonzero(labels == parts[-1])
+        ranked = np.repeat([*parts, SULCI], [*(volumes[part] for part in parts), len(voxels)])
+        labels[voxels[np.argsort(-shade[voxels], kind="stable")]] = ranked[: len(voxels)]
 
 
 def _fill(

@@ -67,6 +67,7 @@ def measure(visits: pd.DataFrame, site: Site, rng: np.random.Generator) -> pd.Da
         _thickness(visits, sided - limbic, variation).round(3),
         _volumes(visits, sided + limbic, variation).round(1),
         _amyloid(visits, variation).round(4),
+        _hindbrain(visits, variation).round(1),
     ]
     described = visits.assign(site=site.name, tracer=site.tracer).round({"volume_icv": 0})
     return pd.concat([described, *features], axis=1)
@@ -134,6 +135,18 @@ def _volumes(visits: pd.DataFrame, severity: Matrix, variation: _Variation) -> p
     volume = healthy * head * np.exp(np.minimum(percent, 100 + 3 * disease) / 100)
     shift = variation.site.volume * variation.bias("volume", len(healthy))
     return _frame("volume", norms.STRUCTURES, volume * shift)
+
+
+def _hindbrain(visits: pd.DataFrame, variation: _Variation) -> pd.DataFrame:
+    healthy, spread, ageing, _ = np.array(list(norms.HINDBRAIN.values())).T
+    own = 0.6 * variation.trait(1) + 0.75 * variation.paired_trait(len(healthy))
+    percent = ageing * (_column(visits, "age") - norms.AGE)
+    percent = percent + spread * (own + 0.2 * variation.noise(len(healthy)))
+    volume = healthy * _column(visits, "volume_icv") / norms.ICV * np.exp(percent / 100)
+    shift = variation.site.volume * variation.bias("hindbrain", len(healthy))
+    sided = _frame("volume", norms.HINDBRAIN, volume * shift)
+    halves = [f"volume_{side}_brainstem" for side in SIDES]
+    return sided.drop(columns=halves).assign(volume_brainstem=sided[halves].mean(axis=1))
 
 
 def _amyloid(visits: pd.DataFrame, variation: _Variation) -> pd.DataFrame:

@@ -75,6 +75,13 @@ STRUCTURES = {
     "inflatvent": Structure(520, 32, 3.0, 32.0),
 }
 
+# The disease spares these. The brainstem's figure is for both sides.
+HINDBRAIN = {
+    "cerebellumcortex": Structure(50_500, 3.5, -0.2, 0.0),
+    "cerebellumwhitematter": Structure(13_000, 8, -0.4, 0.0),
+    "brainstem": Structure(21_000, 5, -0.2, 0.0),
+}
+
 # SUVR without amyloid and relative binding, as in Region. The striatum takes up plaques early.
 NUCLEAR_UPTAKE = {
     "hippocampus": (1.10, 0.15),

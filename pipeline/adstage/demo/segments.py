@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from adstage.study.columns import SUBCORTEX
+from adstage.study.columns import SIDES, SUBCORTEX, SUBCORTICAL_IDS
 
 
 class Segment(NamedTuple):
@@ -19,10 +19,18 @@ THIRD_VENTRICLE, FOURTH_VENTRICLE, BRAINSTEM, CSF = 14, 15, 16, 24
 CALLOSUM = (251, 252, 253, 254, 255)
 CORTEX = Segment("Cerebral-Cortex", 70, 1.0)
 
+# The label of each volume that the disease model plants, by its column.
+PLANTED = {
+    **{f"volume_{name}": label for name, label in SUBCORTICAL_IDS.items()},
+    **{f"volume_{s}_cerebellumcortex": CEREBELLAR_GREY[i] for i, s in enumerate(SIDES)},
+    **{f"volume_{s}_cerebellumwhitematter": CEREBELLAR_WHITE[i] for i, s in enumerate(SIDES)},
+    "volume_brainstem": BRAINSTEM,
+}
+
 _PAIRED = {
     WHITE: Segment("Cerebral-White-Matter", 108, 1.85, 220_000),
-    CEREBELLAR_WHITE: Segment("Cerebellum-White-Matter", 96, 1.8, 13_500),
-    CEREBELLAR_GREY: Segment("Cerebellum-Cortex", 68, 0.9, 52_000),
+    CEREBELLAR_WHITE: Segment("Cerebellum-White-Matter", 96, 1.8),
+    CEREBELLAR_GREY: Segment("Cerebellum-Cortex", 68, 0.9),
     SUBCORTEX["lateralventricle"]: Segment("Lateral-Ventricle", 22, 0.1),
     SUBCORTEX["inflatvent"]: Segment("Inf-Lat-Vent", 28, 0.1),
     SUBCORTEX["thalamus"]: Segment("Thalamus", 88, 1.3),
@@ -44,7 +52,7 @@ SEGMENTS = {
     },
     THIRD_VENTRICLE: Segment("3rd-Ventricle", 28, 0.1, 1_400),
     FOURTH_VENTRICLE: Segment("4th-Ventricle", 24, 0.1, 1_800),
-    BRAINSTEM: Segment("Brain-Stem", 92, 1.8, 21_000),
+    BRAINSTEM: Segment("Brain-Stem", 92, 1.8),
     CSF: Segment("CSF", 28, 0.1, 1_200),
     **{
         label: Segment(f"CC_{part}", 106, 1.85, 650)

@@ -13,6 +13,7 @@ from adstage.demo.segments import (
     CEREBELLAR_WHITE,
     CSF,
     FOURTH_VENTRICLE,
+    PLANTED,
     SEGMENTS,
     THIRD_VENTRICLE,
     WHITE,
@@ -56,7 +57,7 @@ def write_stats(folder: Path, row: Row, counted: Mapping[int, int] | None = None
 def _typical_voxels(row: Mapping[Any, Any]) -> dict[int, int]:
     head = row["volume_icv"] / norms.ICV
     voxels = {label: round(segment.volume * head) for label, segment in SEGMENTS.items()}
-    voxels |= {label: round(row[f"volume_{name}"]) for name, label in SUBCORTICAL_IDS.items()}
+    voxels |= {label: round(row[column]) for column, label in PLANTED.items()}
     for name, label in CORTICAL_IDS.items():
         area = norms.REGIONS[name.partition("_")[2]].area * head ** (2 / 3)
         voxels[label] = round(area * row[f"thickness_{name}"])
@@ -82,7 +83,7 @@ def _aseg(subject: str, row: Mapping[Any, Any], voxels: Mapping[int, int]) -> li
         for side, label in zip(SIDES, WHITE, strict=True)
     }
     holes[""] = sum(holes.values())
-    planted = {label: row[f"volume_{name}"] for name, label in SUBCORTICAL_IDS.items()}
+    planted = {label: row[column] for column, label in PLANTED.items()}
     listed = sorted(set(SEGMENTS) - set(WHITE))
     lines = [
         "# Title Segmentation Statistics",
