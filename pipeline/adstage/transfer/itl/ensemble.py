@@ -1,0 +1,89 @@
+"""The ensemble: the mean decision of one machine per winning deviation, as probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adstage.transfer.arrays import Floats
+from adstage.transfer.calibration import calibrating_slope
+from adstage.transfer.cohorts import Cohorts, Scaling
+from adstage.transfer.itl.svm import Kernel, duels, fit_each
+from adstage.transfer.predictors import Linear, Radial
+
+# Log odds per unit of decision value, before any held-out row is seen (Platt's usual finding).
+EXPECTED_SLOPE = 1.5
+# The score of a class without rows, which then gets about one chance in a thousand.
+UNSEEN = -7.0
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Pair p's decision at x is Σ dual[s, p, r] k(x, rows[r] + shifts[s]) + bias[p]."""
+
+    rows: Cohorts
+    kernel: Kernel
+    pairs: list[tuple[int, int]]
+    shifts: Floats
+    dual: Floats
+    bias: Floats
+
+    @classmethod
+    def fit(cls, rows: Cohorts, deviations: Floats, kernel: Kernel, C: float) -> "Ensemble":
+        problems = duels(rows, kernel, C)
+        # The last shift is none: it carries the target rows of every member.
+        shifts = np.vstack([deviations, np.zeros(rows.X.shape[1])])
+        dual, bias = np.zeros((len(shifts), len(problems), len(rows))), np.zeros(len(problems))
+        for pair, duel in enumerate(problems):
+            source, target = np.split(duel.index, [duel.n_source])
+            for member, machine in enumerate(fit_each(duel, deviations)):
+                dual[member, pair, source] = machine.dual[: duel.n_source]
+                dual[-1, pair, target] += machine.dual[duel.n_source :]
+                bias[pair] += machine.bias
+                if kernel.gamma is None:
+                    # The machine saw the target moved back, and so has its origin there.
+                    weights = machine.dual @ duel.X
+                    weights += machine.dual[: duel.n_source].sum() * deviations[member]
+                    bias[pair] -= weights @ deviations[member]
+        pairs = [duel.pair for duel in problems]
+        return cls(rows, kernel, pairs, shifts, dual / len(deviations), bias / len(deviations))
+
+    def decisions(self, X: Floats) -> Floats:
+        """(rows, pairs); positive for the second class of a pair."""
+        total = np.tile(self.bias, (len(X), 1))
+        for shift, dual in zip(self.shifts, self.dual, strict=True):
+            total += self.kernel(X, self.rows.X + shift) @ dual.T
+        return total
+
+    def predictor(self, slopes: Floats, scaling: Scaling) -> Linear | Radial:
+        """Class scores whose differences best match each pair's log odds, slope × decision."""
+        present = self.rows.counts > 0
+        coupling = np.zeros((len(present), len(self.pairs)))
+        for pair, classes in enumerate(self.pairs):
+            coupling[classes, pair] = np.array([-1, 1]) * slopes[pair] / present.sum()
+        dual = coupling @ self.dual
+        intercepts = coupling @ self.bias + np.where(present, 0, UNSEEN)
+        if self.kernel.gamma is None or not self.pairs:
+            weights = dual.sum(axis=0) @ self.rows.X + dual.sum(axis=2).T @ self.shifts
+            return scaling.linear(weights, intercepts)
+        support, root = dual.any(axis=(0, 1)), np.sqrt(self.kernel.gamma)
+        scale = np.minimum(scaling.spread / root, np.finfo(float).max)
+        rows = self.rows.X[support] * root + scaling.centre / scale
+        return Radial(scale, rows, self.shifts * root, dual[:, :, support], intercepts)
+
+
+def calibrating_slopes(
+    pairs: list[tuple[int, int]], held_out: list[tuple[Ensemble, Cohorts]]
+) -> Floats:
+    """Each pair's log odds per unit of decision, from ensembles and rows they did not see."""
+    decisions: dict[tuple[int, int], list[float]] = {pair: [] for pair in pairs}
+    for ensemble, rows in held_out:
+        for pair, values in zip(ensemble.pairs, ensemble.decisions(rows.X).T, strict=True):
+            decisions[pair] += [*-values[rows.y == pair[0]], *values[rows.y == pair[1]]]
+    return np.array(
+        [
+            calibrating_slope(
+                np.outer(margins, [1, 0]), np.zeros(len(margins), int), EXPECTED_SLOPE
+            )
+            for margins in decisions.values()
+        ]
+    )
