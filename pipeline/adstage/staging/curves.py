@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from adstage.staging.metrics import ranking
+
 RUN = ["task", "features", "method"]
 ROC_STEPS = np.linspace(0, 1, 101)
 # Few bins, because a clinic has few people.
@@ -32,9 +34,10 @@ def roc(predictions: pd.DataFrame) -> pd.DataFrame:
     """Each class against the rest: the best sensitivity at each false-positive rate."""
     table: list[tuple[Any, ...]] = []
     for run, name, rows in _classes(predictions):
-        curves = []
+        classes, curves = run[0].split("-"), []
         for _, repeat in rows.groupby("repeat"):
-            score, case = repeat[f"p_{name}"].to_numpy(), (repeat["label"] == name).to_numpy()
+            score = ranking(repeat[[f"p_{c}" for c in classes]].to_numpy(), classes.index(name))
+            case = (repeat["label"] == name).to_numpy()
             bars = np.append(np.sort(score[~case])[::-1], -np.inf)
             allowed = np.floor(ROC_STEPS * (~case).sum() + 1e-9).astype(int)
             curves.append((score[case, None] > bars[allowed]).mean(axis=0))

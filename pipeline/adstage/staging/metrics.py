@@ -9,6 +9,13 @@ def _share(part: Floats, whole: Floats) -> Floats:
     return np.asarray(np.divide(part, whole, out=np.full_like(part, np.nan), where=whole > 0))
 
 
+def ranking(probabilities: Floats, index: int) -> Floats:
+    """A class's probability; or its odds, which tell visits apart where that has rounded to 1."""
+    rest = np.delete(probabilities, index, axis=1).sum(axis=1)
+    own = probabilities[:, index]
+    return np.where(own < 1, own, 1 / np.maximum(rest, 1e-300))
+
+
 def _auc(positive: Mask, score: Floats, weights: Floats) -> Floats:
     order = np.argsort(score, kind="stable")
     _, ties = np.unique(score[order], return_index=True)
@@ -37,7 +44,9 @@ def weighted_scores(truth: Indices, probabilities: Floats, weights: Floats) -> d
         "precision": precision[:, positive].mean(axis=1),
         "recall": recall[:, positive].mean(axis=1),
         "f1": _share(2 * right, actual + called)[:, positive].mean(axis=1),
-        "auc": np.mean([_auc(truth == c, probabilities[:, c], weights) for c in positive], axis=0),
+        "auc": np.mean(
+            [_auc(truth == c, ranking(probabilities, c), weights) for c in positive], axis=0
+        ),
         "brier": _share(weights @ errors, actual.sum(axis=1)),
         "false_positive_rate": 1 - recall[:, 0] if count == 2 else undefined,
         "false_detection_rate": 1 - _share(right, called)[:, 1] if count == 2 else undefined,

@@ -15,8 +15,6 @@ from adstage.study.columns import STAGE_OF, family
 from adstage.study.record import Record
 from adstage.transfer.predictors import Predictor
 
-DECIMALS = 6
-
 
 @dataclass(frozen=True)
 class Completions:
@@ -31,7 +29,8 @@ class Completions:
         return np.asarray(np.add.reduceat(values, copies.cumsum() - copies) / copies[:, None])
 
     def probabilities(self, predictor: Predictor) -> Floats:
-        return self.mean(predictor.predict_proba(self.rows)).round(DECIMALS)
+        """To six significant digits. Six decimals would tie all of a confident model's visits."""
+        return np.strings.mod("%.6g", self.mean(predictor.predict_proba(self.rows))).astype(float)
 
 
 class Preparation(Record):

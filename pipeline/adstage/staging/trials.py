@@ -10,7 +10,7 @@ import pandas as pd
 from adstage.staging.feature_sets import FeatureSet
 from adstage.staging.folds import hold_out
 from adstage.staging.methods import Method, Sees
-from adstage.staging.preparation import DECIMALS, Completions
+from adstage.staging.preparation import Completions
 from adstage.staging.tasks import Task
 from adstage.staging.training import Training
 from adstage.study.columns import STAGE_OF, VISIT
@@ -69,7 +69,7 @@ def _predict(trial: Trial, settings: Settings) -> Iterator[pd.DataFrame]:
         if not scored.any():
             continue
         # A fold that leaves fewer than two classes to learn from can only guess.
-        probabilities = np.full((len(test), len(classes)), round(1 / len(classes), DECIMALS))
+        probabilities = np.full((len(test), len(classes)), 1 / len(classes))
         if prepared := prepare(run.features, run.method.sees):
             training, completions = prepared
             if (fitted := training.fit(run.method.estimator, run.task)) is not None:

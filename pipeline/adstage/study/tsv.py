@@ -53,7 +53,6 @@ def read_table(path: Path) -> pd.DataFrame:
         dtype={column: "str" if is_text(column) else "float64" for column in columns},
         na_values={column: [MISSING] for column in columns if column != "subject"},
         keep_default_na=False,
-        float_precision="round_trip",
     ).copy()  # Gathers the columns into blocks.
     for column in filter(is_text, columns):
         table[column] = table[column].map(unescape, na_action="ignore").astype("str")

@@ -50,14 +50,11 @@ def _plan_cohort(cohort: Cohort, settings: Settings) -> tuple[PlannedCohort, dic
     names = file_names(cohort.scans)
     visits, orders = [], {}
     for visit, scans in sorted(cohort.scans.items()):
+        inputs = files_read(scans, settings.measurement)
         if reconstruct := scans.freesurfer is None and scans.t1 is not None:
-            # Hours of work, so it is redone only for a T1 with another size or date.
-            states = [state and state[:2] for state in file_states([str(scans.t1)])]
+            inputs.append(str(scans.t1))
             folder = Results(settings.results).reconstructions.absolute() / cohort.name
-            folder /= f"{names[visit]}.{digest(states)[:8]}"
-            scans = scans.model_copy(update={"freesurfer": folder})
-        read = files_read(scans, settings.measurement)
-        inputs = [p for p in read if not (reconstruct and p.startswith(str(scans.freesurfer)))]
+            scans = scans.model_copy(update={"freesurfer": folder / names[visit]})
         state = digest(
             code(*MEASURING),
             scans.model_dump_json(),

@@ -2,13 +2,15 @@
 
 from adstage.cohort.ledger import own_checks
 from adstage.staging.model import Model
-from adstage.staging.preparation import DECIMALS
 from adstage.staging.stages import COLUMNS, stage_visits
 from adstage.study.atomic import remove, write_text
 from adstage.study.columns import VISIT, features_in
 from adstage.study.tsv import read_table, write_table
 from adstage.workflow.plan import Plan
 from adstage.workflow.tabulate import read_measured
+
+# Far below any measurement, and above the last bits, in which processors differ.
+DECIMALS = 9
 
 
 def pin(plan: Plan) -> None:
@@ -24,7 +26,7 @@ def stages(plan: Plan) -> None:
     for name in plan.cohorts:
         table = read_table(results.table(name)).assign(cohort=name)
         harmonized = model.harmonization.apply(table).drop(columns="cohort")
-        decimals = dict.fromkeys(features_in(table.columns), DECIMALS + 3)
+        decimals = dict.fromkeys(features_in(table.columns), DECIMALS)
         write_table(harmonized.round(decimals), results.harmonized(name))
         if name == plan.target:
             listed, read = read_table(plan.listed(name)), dict(plan.cohorts[name].checks)
