@@ -4,7 +4,7 @@ import re
 
 _AMYLOID = {
     "florbetapir": ("av45", "fbp", "amyvid"),
-    "florbetaben": ("fbb", "neuraceq", "av1", "bay949172"),
+    "florbetaben": ("fbb", "neuraceq", "bay949172"),
     "flutemetamol": ("flutametamol", "flute", "fmm", "vizamyl", "ge067"),
     "pib": ("pittsburghcompoundb",),
     "nav4694": ("nav", "azd4694", "flutafuranol"),
@@ -41,8 +41,8 @@ def tracer_name(spelling: str) -> str | None:
     Matching is exact once case, punctuation and the isotope are gone: a fuzzy match would
     confuse florbetapir with florbetaben, and AV45 with AV1451.
     """
-    # "Florbetapir (AV-45)" and DICOM's "FDG -- fluorodeoxyglucose" give two spellings at once.
-    parts = (spelling, *re.split(r"[(),;/]|--", spelling))
+    # "AV-45 florbetapir" and "Florbetapir (AV 45)" give two spellings at once.
+    parts = (spelling, *re.split(r"[(),;/]", spelling), *re.split(r"[(),;/\s]", spelling))
     names = {_NAME_OF[key] for part in parts for key in _keys(part) if key in _NAME_OF}
     return names.pop() if len(names) == 1 else None
 

@@ -1,0 +1,88 @@
+"""How a fault in the data becomes a recorded check."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from adstage.study.checks import Check, Modality, Status
+from adstage.study.measurement import CHECK_NAMES
+
+
+class DataFault(Exception):
+    """A fault in a visit's files that leaves nothing to measure, whoever overrules it."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, reason)
+        self.name = name
+        self.reason = reason
+
+
+# Any other system error is the machine's, and may be gone when the job runs again.
+_FILE_ERRORS = {None, errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errno.ELOOP}
+
+
+@contextmanager
+def reading(path: Path, fix: str) -> Iterator[None]:
+    """Blame the file for whatever its parser raises: on damaged bytes that can be anything."""
+    try:
+        yield
+    except (DataFault, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno not in _FILE_ERRORS:
+            raise
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
+        raise DataFault("unreadable", f"{path} cannot be read ({cause}). {fix}") from error
+
+
+@dataclass
+class Findings:
+    """What the checks of one modality have found so far."""
+
+    modality: Modality
+    overrule: tuple[str, ...] = ()
+    found: list[Check] = field(default_factory=list)
+
+    notes: list[str] = field(default_factory=list)
+    """Worth knowing, but no cause for doubt: the reason of the `ok`."""
+
+    def flag(self, name: str, reason: str) -> None:
+        self._record("flagged", name, reason)
+
+    def exclude(self, name: str, reason: str) -> None:
+        if not self._overruled(name, reason):
+            self._record("excluded", name, reason)
+
+    def withhold(self, name: str, reason: str, features: dict[str, float], column: str) -> None:
+        """Drop one value and keep the rest of the modality."""
+        if not self._overruled(name, reason):
+            del features[column]
+            self.flag(name, f"{reason} {column} is withheld.")
+
+    def _overruled(self, name: str, reason: str) -> bool:
+        if overruled := name in self.overrule and name in CHECK_NAMES:
+            self.flag(name, f"{reason} This check was overruled, so the values are kept.")
+        return overruled
+
+    def _record(self, status: Status, name: str, reason: str) -> None:
+        self.found.append(Check(modality=self.modality, status=status, reason=reason, name=name))
+
+    @contextmanager
+    def catching_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except DataFault as fault:
+            self._record("excluded", f"{self.modality}-{fault.name}", fault.reason)
+
+    @property
+    def excluded(self) -> bool:
+        return any(check.status == "excluded" for check in self.found)
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """The findings with exclusions first, or one `ok`."""
+        ordered = sorted(self.found, key=lambda check: check.status != "excluded")
+        ok = Check(modality=self.modality, status="ok", reason=" ".join(self.notes))
+        return tuple(ordered) or (ok,)

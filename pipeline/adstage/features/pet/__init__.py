@@ -1,0 +1,1 @@
+"""Amyloid PET, from the scanner's file to SUVR and Centiloids."""

@@ -1,0 +1,102 @@
+"""Align a scan's frames with each other and average them, holding one frame at a time."""
+
+import numpy as np
+
+from adstage.features.findings import DataFault, Findings
+from adstage.features.image_file import COPY_AGAIN, ImageFile
+from adstage.features.pet.padding import without_padding
+from adstage.features.pet.rigid import Model, distance, fit_rigid
+from adstage.features.pet.timing import Weights
+from adstage.features.volume import Array, Box, Volume, blur, bounding_box, resample
+
+# Alignment cannot undo blur within a frame, nor an attenuation map that no longer fits. Both
+# begin to show at about half the scanner's resolution, and rule at twice that resolution.
+MOTION_FLAGGED_MM = 4.0
+MOTION_EXCLUDED_MM = 15.0
+# Resampling blurs a frame by more than a smaller movement does.
+_STILL_MM = 0.3
+# In a late window the head's activity changes by a few per cent, or halves with C-11's decay.
+ACTIVITY_RATIO = 2.5
+_FWHM, _LATTICE_MM = 8, 6
+# Scalp has a fifth or more of the brain's uptake, and air a few per cent.
+_BODY_LEVEL = 0.1
+_MARGIN_MM = 24
+
+
+def average_frames(image: ImageFile, weights: Weights, findings: Findings) -> Volume:
+    """The weighted mean, cropped to the body, where the head lay in the first frame used."""
+    used = np.flatnonzero(weights.seconds).tolist()
+    frames = image.read(used)
+    whole = Volume(next(frames), image.affine)
+    box = _around_body(whole, image)
+    first = _cropped(whole, box)
+    del whole
+    measured = np.isfinite(first.data)
+    weight = measured * np.float32(weights.seconds[used[0]])
+    total = np.nan_to_num(first.data) * weight * np.float32(weights.decay[used[0]])
+
+    model = _model_of(first) if used[1:] else None
+    pose, motion, activity = np.eye(4), 0.0, [np.nansum(first.data) * weights.decay[used[0]]]
+    # zip reads on to the end of the file, which verifies it.
+    for data, number in zip(frames, used[1:], strict=True):
+        assert model is not None
+        frame = _cropped(Volume(data, image.affine), box)
+        activity.append(np.nansum(frame.data) * weights.decay[number])
+        pose = fit_rigid(blur(frame, _FWHM, 3), model, pose, steps=30, tolerance=0.02).pose
+        moved = distance(pose, np.eye(4), model.points)
+        if moved > _STILL_MM:
+            frame = resample(frame, frame.data.shape, pose @ frame.affine)
+        motion = max(motion, moved)
+        share = np.isfinite(frame.data) * np.float32(weights.seconds[number])
+        total += np.nan_to_num(frame.data) * share * np.float32(weights.decay[number])
+        weight += share
+
+    _check(image, motion, np.array(activity), findings)
+    mean = np.divide(total, weight, out=np.full_like(total, np.nan), where=weight > 0)
+    # The unit cancels in SUVR, and this one keeps every later sum well within float32.
+    return Volume(mean / np.nanmax(mean), first.affine)
+
+
+def _around_body(frame: Volume, image: ImageFile) -> Box:
+    steps = np.maximum(4 // frame.spacing, 1).astype(int)
+    sparse = frame.data[:: steps[0], :: steps[1], :: steps[2]].astype(np.float32)
+    sparse = np.nan_to_num(sparse, posinf=0, neginf=0)
+    smooth = blur(Volume(sparse, frame.affine @ np.diag([*steps, 1])), 16)
+    # Not the maximum, which may be a vial or an injection site: the brightest half litre.
+    brightest = min(int(500_000 / smooth.spacing.prod()), smooth.data.size // 4) + 1
+    level = np.partition(smooth.data.ravel(), -brightest)[-brightest]
+    if not level > 0 or sparse.min() == sparse.max():
+        raise DataFault("unreadable", f"{image.path} is blank, or nearly so. {COPY_AGAIN}")
+    box = bounding_box(smooth.data > _BODY_LEVEL * level, _MARGIN_MM / smooth.spacing)
+    return tuple(slice(s.start * n, s.stop * n) for s, n in zip(box, steps, strict=True))
+
+
+def _cropped(frame: Volume, box: Box) -> Volume:
+    cropped = frame.crop(box)
+    return Volume(without_padding(cropped.data.astype(np.float32)), cropped.affine)
+
+
+def _model_of(frame: Volume) -> Model:
+    lattice = blur(frame, _FWHM, _LATTICE_MM)
+    uptake = np.nan_to_num(lattice.data)
+    typical = (uptake**2).sum() / np.abs(uptake).sum()
+    body = uptake > 2 * _BODY_LEVEL * typical
+    return Model(lattice.points(body), uptake[body][None] / typical)
+
+
+def _check(image: ImageFile, motion: float, activity: Array, findings: Findings) -> None:
+    if not activity.max() < ACTIVITY_RATIO * activity.min():
+        findings.exclude(
+            "pet-frames",
+            f"The frames of {image.path} differ too much in activity to be one late scan: some "
+            "are early, empty or scaled differently. Check them and the times in its sidecar.",
+        )
+    reason = (
+        f"The head moved {motion:.1f} mm between the frames of {image.path}. They were aligned, "
+        "but attenuation correction may be off. Reconstruct it with motion correction, or set "
+        "pet.window to a still stretch."
+    )
+    if motion > MOTION_EXCLUDED_MM:
+        findings.exclude("pet-motion", reason)
+    elif motion > MOTION_FLAGGED_MM:
+        findings.flag("pet-motion", reason)

@@ -1,0 +1,126 @@
+"""Find the rigid pose in which an image is best explained as a linear mix of given maps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from nibabel.quaternions import angle_axis2mat
+
+from adstage.features.volume import Array, Volume, move, sample_with_gradient, translation
+
+# Turns are measured by how far they carry a point this far from the centre: about the cortex.
+_RADIUS_MM = 60.0
+# Cauchy weights halve at this many median absolute residuals (2.385 SD: 95 % efficient).
+_OUTLIER_SCALE = 3.5
+_FEWEST_POINTS = 100
+_LONGEST_STEP_MM = 10.0
+
+# Each motion is a 3 x 4 matrix of how points move, and a step is a mix of motions.
+_UNIT = np.eye(12, dtype=np.float32).reshape(3, 4, 3, 4)
+_PAIRS = ((0, 1), (0, 2), (1, 2))
+_RIGID = np.array([*_UNIT[:, 3], *(_UNIT[i, j] - _UNIT[j, i] for i, j in _PAIRS)])
+_AFFINE = _UNIT.reshape(12, 3, 4)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    points: Array
+    """3 x N, in mm."""
+    maps: Array
+    """K x N: what the image is a mix of. A constant is always added."""
+
+    @property
+    def centre(self) -> Array:
+        return np.asarray(self.points.mean(axis=1, dtype=float))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    pose: Array
+    """Takes the model's points into the image."""
+    explained: float
+    """The share of the image's variance that the mix explains, with outliers weighted down."""
+    mix: Array
+    """The amount of each map."""
+
+
+def fit_rigid(image: Volume, model: Model, pose: Array, *, steps: int, tolerance: float) -> Fit:
+    """Minimise 1 - R² from a starting pose, until a step is shorter than `tolerance` mm."""
+    return _descend(image, model, pose, _RIGID, steps, tolerance)
+
+
+def fit_affine(image: Volume, model: Model, pose: Array, *, steps: int, tolerance: float) -> Fit:
+    """As `fit_rigid`, but the model may also stretch and shear."""
+    return _descend(image, model, pose, _AFFINE, steps, tolerance)
+
+
+def turn(vector: Array, centre: Array) -> Array:
+    """The rotation about a point, by the vector's length in radians."""
+    rotation = np.eye(4)
+    if angle := np.linalg.norm(vector):
+        rotation[:3, :3] = angle_axis2mat(angle, vector)
+    return np.asarray(translation(centre) @ rotation @ translation(-centre))
+
+
+def distance(first: Array, second: Array, points: Array) -> float:
+    """The mean distance in mm between the places to which two poses take the points."""
+    return float(np.linalg.norm(move(first - second, points), axis=0).mean())
+
+
+def _descend(
+    image: Volume, model: Model, pose: Array, motions: Array, steps: int, tolerance: float
+) -> Fit:
+    """Gauss-Newton with the mix solved out, so that only the pose is searched for."""
+    centre = model.centre
+    to_local = np.diag([*[1 / _RADIUS_MM] * 3, 1]) @ translation(-centre)
+    local = move(to_local, model.points)
+    local = np.vstack([local, np.ones_like(local[:1])])
+    fit = Fit(pose, 0.0, np.zeros(len(model.maps)))
+    step = last_slope = None
+    for _ in range(steps):
+        values, gradient = sample_with_gradient(image, move(pose, model.points))
+        measured = np.isfinite(values)
+        if measured.sum() < _FEWEST_POINTS or np.nanmax(values) == np.nanmin(values):
+            break
+        gradient = pose[:3, :3].T.astype(np.float32) @ gradient
+        jacobian = motions.reshape(-1, 12) @ (gradient[:, None] * local).reshape(12, -1)
+        rows = np.vstack([local[3:], model.maps, jacobian, values]).compress(measured, axis=1)
+        residual, total, mix = _regress(rows, 1 + len(model.maps))
+        unexplained = residual[-1, -1] / total[-1, -1]
+        fit = Fit(pose, float(1 - unexplained), mix[1:])
+
+        slope = (residual[:-1, -1] - unexplained * total[:-1, -1]) / total[-1, -1]
+        curvature = residual[:-1, :-1] / total[-1, -1]
+        # Noise in the gradient inflates the curvature; the last step shows by how much.
+        gain = 1.0
+        if step is not None:
+            expected = step @ curvature @ step
+            gain = expected / np.clip(step @ (slope - last_slope), expected / 4, expected * 2)
+        step, last_slope = -gain * np.linalg.lstsq(curvature, slope)[0], slope
+        length = float(np.linalg.norm(step))
+        if length < tolerance:
+            break
+        step *= min(1, _LONGEST_STEP_MM / length)
+        half = np.vstack([np.tensordot(step, motions, 1) @ to_local, np.zeros(4)]) / 2
+        # Cayley's form keeps a rigid motion exactly rigid.
+        pose = pose @ np.linalg.solve(np.eye(4) - half, np.eye(4) + half)
+    return fit
+
+
+def _regress(rows: Array, maps: int) -> tuple[Array, Array, Array]:
+    """Robustly regress the last row on the first `maps` rows, of which the first is constant.
+
+    Returns the weighted cross-products of the later rows, once with the maps taken out and once
+    with only the mean taken out, and the coefficients.
+    """
+    rows = rows.astype(float)
+    rows[-1] -= rows[-1].mean()
+    ridge = 1e-6 * np.eye(maps)  # A tissue that the segmentation lacks is a row of zeros.
+    design, values = rows[:maps], rows[-1]
+    errors = values - np.linalg.solve(design @ design.T + ridge, design @ values) @ design
+    scale = _OUTLIER_SCALE * np.median(np.abs(errors)) + 1e-3 * values.std()
+    rows /= np.sqrt(1 + (errors / scale) ** 2)
+    products = rows @ rows.T
+    across, rest = products[:maps, maps:], products[maps:, maps:]
+    mixes = np.linalg.solve(products[:maps, :maps] + ridge, across)
+    total = rest - np.outer(across[0], across[0]) / products[0, 0]
+    return rest - across.T @ mixes, total, mixes[:, -1]

@@ -1,0 +1,98 @@
+"""What a scan's metadata and name say about whether it may be quantified as amyloid."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from adstage.features.findings import DataFault, Findings, reading
+from adstage.features.inputs import sidecar_beside
+from adstage.study.tracers import AMYLOID_TRACERS, tracer_name
+
+Sidecar = dict[str, Any]
+
+_NOT_STATED = {"", "n/a", "na", "none", "other", "unknown", "amyloid"}
+_UNCORRECTED = re.compile(
+    r"(?<![a-z])(nac|no[ _-]?ac|non[ _-]?ac|uncorrected)(?![a-z])", re.IGNORECASE
+)
+
+
+def read_sidecar(pet: Path) -> Sidecar:
+    path = sidecar_beside(pet)
+    with reading(path, "Correct it, or remove it."):
+        sidecar = json.loads(path.read_bytes()) if path.exists() else {}
+        if not isinstance(sidecar, dict):
+            raise ValueError("it is not a JSON object")
+    return sidecar
+
+
+def identify_tracer(
+    pet: Path, sidecar: Sidecar, given: str | None, findings: Findings
+) -> str | None:
+    """The scan's own word goes before the study's, but anyone's "not amyloid" is final."""
+    in_name = re.search(r"(?:^|_)trc-([^_.]+)", pet.name)
+    claims = {
+        "its sidecar": sidecar.get("TracerName"),
+        "its name": in_name and in_name[1],
+        "the study": given,
+    }
+    stated = {
+        source: spelling
+        for source, spelling in claims.items()
+        if isinstance(spelling, str) and spelling.strip().lower() not in _NOT_STATED
+    }
+    known = {source: name for source, text in stated.items() if (name := tracer_name(text))}
+    # Words such as the "FDG" of sub-01_FDG.nii or the "AV45" of OASIS-3's acq-AV45.
+    hint = tracer_name(" ".join(re.findall(r"(?:acq-|_|^)([^\W_]+)(?=[_.]|$)", pet.name)))
+    # A scanner's own entry is often a leftover default, so it counts only when nothing else does.
+    hint = hint or tracer_name(str(sidecar.get("Radiopharmaceutical", "")))
+
+    for source, name in known.items():
+        if name not in AMYLOID_TRACERS:
+            raise DataFault(
+                "not-amyloid",
+                f"{pet} is a {name} scan according to {source}, and only amyloid is measured. "
+                "Point the study at the amyloid scan.",
+            )
+    from_scan = known.get("its sidecar") or known.get("its name") or hint
+    tracer = known.get("its sidecar") or known.get("its name") or known.get("the study") or hint
+    unknown = [text for source, text in stated.items() if source not in known]
+    if from_scan and from_scan not in AMYLOID_TRACERS:
+        findings.exclude(
+            "pet-tracer",
+            f"{pet} seems to be a {from_scan} scan, by its name or the scanner's entry. "
+            "If it is amyloid, give its TracerName in a sidecar.",
+        )
+    elif unknown and not from_scan:
+        findings.exclude(
+            "pet-tracer",
+            f"The tracer of {pet}, {unknown[0]!r}, is not known as an amyloid tracer. "
+            f"If it is one, spell it as one of {', '.join(sorted(AMYLOID_TRACERS))}.",
+        )
+    elif len(named := sorted({*known.values(), from_scan or tracer or ""})) > 1:
+        findings.flag(
+            "pet-tracer",
+            f"{pet} is called both {' and '.join(named)}, and was measured as {tracer}. "
+            "Correct its sidecar, its name or the study's tracer.",
+        )
+    elif tracer is None:
+        findings.flag(
+            "pet-tracer",
+            f"Nothing names the tracer of {pet}, so it has no Centiloid. Give it as `tracer`.",
+        )
+    return tracer
+
+
+def require_attenuation_correction(pet: Path, sidecar: Sidecar) -> None:
+    method = sidecar.get("AttenuationCorrection", sidecar.get("AttenuationCorrectionMethod"))
+    if (
+        re.search(r"(^|_)rec-nac", pet.name, re.IGNORECASE)
+        or str(method).strip().lower() in ("no", "false", "not applied")
+        or (isinstance(method, str) and method.strip().lower() == "none")
+        or _UNCORRECTED.search(f"{method} {sidecar.get('SeriesDescription')}")
+    ):
+        raise DataFault(
+            "uncorrected",
+            f"{pet} is not corrected for attenuation, by its name or sidecar. "
+            "Use the corrected reconstruction.",
+        )

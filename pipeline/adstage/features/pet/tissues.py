@@ -1,0 +1,100 @@
+"""What a PET of this head should be made of: tissue maps from its segmentation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from adstage.features.pet.rigid import Model
+from adstage.features.volume import Array, Volume, blur, translation
+
+# Tissues that take up an amyloid tracer differently, by their ids in aparc+aseg.
+TISSUES = {
+    "white": [2, 41, 77, 78, 79, 85, *range(251, 256)],
+    "cortex": [3, 42, 17, 18, 53, 54, *range(1000, 1036), *range(2000, 2036)],
+    "cerebellum": [8, 47],
+    "stem": [7, 46, 16, 28, 60],
+    "deep": [10, 11, 12, 13, 26, 49, 50, 51, 52, 58],
+    "ventricles": [4, 5, 14, 15, 24, 31, 43, 44, 63, 72],
+}
+_CELL_MM = 2.1
+_MARGIN_MM = 20
+# Blurring the brain's mask this much closes the sulci, and what is left falls with distance:
+# to the given levels at about 3, 8 and 13 mm from the brain, so through skull and scalp.
+_ENVELOPE_FWHM = 20
+_SHELL_LEVELS = (0.35, 0.15)
+_EXTENT_LEVEL = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    tissues: tuple[Array, ...]
+    """The share of each cell that each of TISSUES fills."""
+    envelope: Volume
+
+    @property
+    def shells(self) -> list[Array]:
+        """Nested masks that reach ever farther from the brain."""
+        return [self.envelope.data > level for level in _SHELL_LEVELS]
+
+    @property
+    def extent(self) -> Array:
+        return self.envelope.data > _EXTENT_LEVEL
+
+    def model(self, fwhm: float, spacing: float) -> Model:
+        """Each tissue and then each shell, as a scanner sees them, on a lattice of points."""
+        lattice = blur(self.envelope, 0, spacing)
+        inside = lattice.data > _EXTENT_LEVEL
+        outside = 1 - sum(self.tissues)
+        maps = (*self.tissues, *(shell * outside for shell in self.shells))
+        blurred = [blur(Volume(m, self.envelope.affine), fwhm, spacing).data[inside] for m in maps]
+        return Model(lattice.points(inside), np.array(blurred))
+
+
+def head_of(labels: Volume) -> Head:
+    cells = Cells.around(labels)
+    tissues = tuple(cells.shares(grouped(labels.data, list(TISSUES.values())), len(TISSUES)))
+    return Head(tissues, blur(Volume(np.sum(tissues, axis=0), cells.affine), _ENVELOPE_FWHM))
+
+
+def grouped(labels: Array, groups: list[list[int]]) -> Array:
+    """For each label, the number of the group that holds it, counted from 1; else 0."""
+    table = np.zeros(2**16, np.uint8)
+    for number, ids in enumerate(groups, 1):
+        table[ids] = number
+    return table[labels]
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A grid of about 2 mm around the brain, each cell a whole block of label voxels."""
+
+    block: Array
+    margin: Array
+    shape: tuple[int, ...]
+    affine: Array
+
+    @classmethod
+    def around(cls, labels: Volume) -> "Cells":
+        block = np.maximum(np.round(_CELL_MM / labels.spacing), 1).astype(int)
+        margin = np.ceil(_MARGIN_MM / (block * labels.spacing)).astype(int)
+        shape = tuple(-(-np.array(labels.data.shape) // block) + 2 * margin)
+        first_centre = translation((block - 1) / 2 - margin * block)
+        return cls(block, margin, shape, labels.affine @ first_centre @ np.diag([*block, 1]))
+
+    def shares(self, groups: Array, count: int) -> Iterator[Array]:
+        """The share of each cell that lies in each group of an image on the labels' grid."""
+        i, j, k = (
+            index // block + margin
+            for index, block, margin in zip(
+                np.indices(groups.shape, np.int32, sparse=True),
+                self.block,
+                self.margin,
+                strict=True,
+            )
+        )
+        filled = groups > 0
+        cells, numbers = ((i * self.shape[1] + j) * self.shape[2] + k)[filled], groups[filled]
+        for number in range(1, count + 1):
+            voxels = np.bincount(cells[numbers == number], minlength=int(np.prod(self.shape)))
+            yield voxels.astype(np.float32).reshape(self.shape) / int(self.block.prod())

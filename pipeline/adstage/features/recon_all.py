@@ -1,0 +1,76 @@
+"""Make a visit's FreeSurfer folder from its T1."""
+
+import hashlib
+import shutil
+from itertools import count
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+
+from adstage.features import inputs
+from adstage.features.findings import DataFault
+from adstage.features.image_file import open_image
+from adstage.features.morphometry import unfinished
+from adstage.features.programs import interfaces, scratch_folder
+from adstage.features.subject_folder import SubjectFolder
+from adstage.study.problems import StudyError
+
+_SOURCE = "scripts/adstage-t1.sha256"
+_FIRST_RUN = "mri/orig/001.mgz"
+# recon-all reports these as it reports a bad image, but they are the machine's.
+_MACHINE_FAULTS = ("no space left", "quota exceeded", "cannot allocate", "bad_alloc", "killed")
+
+
+def reconstruct(t1: Path, subject_dir: Path, threads: int) -> None:
+    """Run or resume recon-all. A T1 that it rejects leaves a folder that says so."""
+    if not shutil.which("recon-all"):
+        raise StudyError(
+            f"{t1} needs FreeSurfer, but recon-all is not on the PATH. Install FreeSurfer and "
+            "source its SetUpFreeSurfer.sh, or give this visit a FreeSurfer folder."
+        )
+    try:
+        _prepare(t1, subject_dir)
+    except DataFault as fault:
+        (subject_dir / inputs.FAILED).parent.mkdir(parents=True, exist_ok=True)
+        (subject_dir / inputs.FAILED).write_text(f"{fault.reason}\n", encoding="utf-8")
+        return
+    folder = SubjectFolder(subject_dir)
+    if folder.first(inputs.DONE) and not unfinished(folder):
+        return
+    # The workflow runs one job for a visit, so a marker here is that of an earlier attempt.
+    for marker in (*inputs.RUNNING, inputs.FAILED):
+        (subject_dir / marker).unlink(missing_ok=True)
+    with scratch_folder(visit=subject_dir) as subjects:
+        command = interfaces("freesurfer").ReconAll(
+            subject_id="visit",
+            subjects_dir=str(subjects),
+            directive="all",
+            openmp=threads,
+            terminal_output="allatonce",
+        )
+        runtime = command.run(ignore_exception=True).runtime
+    if runtime.returncode == 0:
+        return
+    last_words = f"{runtime.stdout[-2000:]}\n{runtime.stderr[-2000:]}".strip()
+    if "license" in last_words.lower():
+        raise StudyError("FreeSurfer has no valid licence file. Point FS_LICENSE at yours.")
+    if not folder.first(inputs.FAILED) or any(s in last_words.lower() for s in _MACHINE_FAULTS):
+        raise RuntimeError(f"recon-all broke off in {subject_dir}:\n{last_words}")
+
+
+def _prepare(t1: Path, subject_dir: Path) -> None:
+    """Put the T1 where recon-all looks for it. Work on another T1 is moved aside, and kept."""
+    image = open_image(t1).volume()
+    voxels = image.data.astype(np.float32, order="C")
+    checksum = hashlib.sha256(voxels.tobytes() + image.affine.tobytes()).hexdigest()
+    source = subject_dir / _SOURCE
+    if source.exists() and source.read_text() == checksum:
+        return
+    if (subject_dir / "mri").exists():
+        names = (subject_dir.with_name(f"{subject_dir.name}.earlier-{n}") for n in count(1))
+        subject_dir.rename(next(name for name in names if not name.exists()))
+    for path in (subject_dir / _FIRST_RUN, source):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    nib.save(nib.MGHImage(voxels, image.affine), subject_dir / _FIRST_RUN)
+    source.write_text(checksum)
