@@ -1,0 +1,1 @@
+"""The outlines of brain regions, and the script that traced them."""

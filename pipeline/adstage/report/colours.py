@@ -1,0 +1,61 @@
+"""Colours that stay apart under the common kinds of colour blindness, and in grey print."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+INK, GREY, UNMEASURED = "#1c2536", "#8b94a3", "#c9ccd1"
+# After Okabe and Ito, and Paul Tol's muted set.
+STAGES = {"CN": "#3d8fcc", "EMCI": "#f0c46c", "MCI": "#e69f00", "LMCI": "#b5730a", "AD": "#8c2350"}
+METHODS = {
+    "target_only": GREY,
+    "target_only_boosting": GREY,
+    "source_only_boosting": "#88ccee",
+    "pooled": "#88ccee",
+    "tradaboost": "#ddcc77",
+    "trgb": "#2f9c8a",
+    "itl": "#cc6677",
+    "anchored": "#332288",
+}
+GROUPS = ("#332288", "#e69f00", "#2f9c8a", "#88ccee", "#cc6677", "#999933", "#aa4499")
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """Evenly spaced colours from `low` to `high`. Values beyond take the end's colour."""
+
+    stops: tuple[str, ...]
+    low: float
+    high: float
+
+    @cached_property
+    def _steps(self) -> list[str]:
+        channels = np.array([list(bytes.fromhex(stop[1:])) for stop in self.stops]).T
+        places = np.linspace(0, len(self.stops) - 1, 65)
+        mixed = [np.interp(places, range(len(self.stops)), channel) for channel in channels]
+        return [f"#{rgb.tobytes().hex()}" for rgb in np.column_stack(mixed).round().astype("u1")]
+
+    def __call__(self, value: float) -> str:
+        share = (value - self.low) / (self.high - self.low or 1)
+        return self._steps[round(64 * min(max(share, 0), 1))]
+
+    @property
+    def css(self) -> str:
+        return f"linear-gradient(90deg,{','.join(self.stops)})"
+
+
+# Warm always means the direction of disease. The middle is wide, so that noise stays pale.
+WARM_TO_COOL = (
+    "#8c1d40",
+    "#cf5a48",
+    "#f5b895",
+    "#fbf1e9",
+    "#ffffff",
+    "#edf4f9",
+    "#b3d4e8",
+    "#5ba0cf",
+    "#20609f",
+)
+RISING = ("#ffffff", "#fdeccf", "#f8bd7c", "#e2724c", "#a82c4d", "#4f1048")
+BLUES = ("#f4f6fb", "#c3cce8", "#7583c4", "#332288")

@@ -1,0 +1,133 @@
+"""Writes the report folder: the study's page, a page for each person, and their pictures."""
+
+import base64
+import shutil
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+
+from adstage.report import brain, colours, overlay, person, wording
+from adstage.report.people import Person, Picture, people_of, pictures_of
+from adstage.report.run import Row, Run
+from adstage.report.sections import accuracy, borrowing, cohorts, methods, papers, sites, summary
+from adstage.staging.norms import MIN_CONTROLS
+from adstage.study.atomic import replacing
+from adstage.study.columns import VISIT, features_in
+from adstage.study.results import Results
+from adstage.study.tsv import read_table
+
+_FOLDER = Path(__file__).parent
+
+
+def write_report(results: Results) -> None:
+    run = Run.read(results)
+    pictures = pictures_of(run)
+    people = people_of(run, pictures)
+    environment = _environment(run)
+    # The folder is replaced whole, so that a person who withdrew leaves no trace in it.
+    with replacing(results.report.parent) as draft:
+        for folder in ("images", results.pages.name):
+            (draft / folder).mkdir(parents=True)
+        for picture in pictures.values():
+            shutil.copyfile(picture.folder / overlay.OVERLAY, draft / picture.overlay)
+            shutil.copyfile(picture.folder / overlay.THUMBNAIL, draft / picture.thumbnail)
+        shutil.copyfile(results.checksums, draft / results.checksums.name)
+        index = _study_page(environment, run, people, list(pictures.values()))
+        (draft / results.report.name).write_text(index, encoding="utf-8", newline="\n")
+        _write_people(environment, run, people, draft)
+
+
+def _embedded(picture: Path) -> Markup:
+    return Markup("data:image/webp;base64," + base64.b64encode(picture.read_bytes()).decode())
+
+
+def _environment(run: Run) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([_FOLDER / "templates", _FOLDER / "static"]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    formats = (
+        *(wording.number, wording.signed, wording.percent, wording.probability, wording.counted),
+        *(wording.listed, wording.feature_name, wording.task_name),
+    )
+    environment.filters |= {write.__name__: write for write in formats} | {"embedded": _embedded}
+    environment.globals |= {
+        "run": run,
+        "words": wording,
+        "colours": colours,
+        "overlay": overlay,
+        "suvr_ramp": colours.Ramp(overlay.SUVR_COLOURS, *overlay.SUVR_RANGE),
+        "outlines": brain.OUTLINES,
+        "shading": _embedded(brain.SHADING),
+        "min_controls": MIN_CONTROLS,
+    }
+    return environment
+
+
+def _study_page(
+    environment: jinja2.Environment, run: Run, people: dict[str, Person], pictures: list[Picture]
+) -> str:
+    return environment.get_template("study/page.html").render(
+        people=people,
+        gallery=cohorts.worst_first(pictures),
+        summary=summary.summarize(run, list(people.values())),
+        flows=cohorts.flows(run),
+        problems=cohorts.problems(run),
+        demographics=cohorts.demographics(run),
+        sites=sites.compare(run),
+        comparisons=[accuracy.compare(run, task) for task in run.tasks],
+        learning_curve=accuracy.learning_curve(run),
+        skipped=accuracy.skipped(run),
+        drivers=borrowing.drivers(run),
+        weights=borrowing.weights(run),
+        deviations=borrowing.deviations(run),
+        trgb_paper=list(papers.trgb(run)),
+        itl_paper=list(papers.itl(run)),
+        methods=methods.describe(run),
+        settings=methods.settings(run),
+    )
+
+
+class _Numbers:
+    """A wide table's rows, each turned into a dict only while its page is written."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.columns, self.values = list(table.columns), table.to_numpy(dtype=float)
+
+    def __getitem__(self, row: int) -> Row:
+        cells = zip(self.columns, self.values[row].tolist(), strict=True)
+        return {column: value for column, value in cells if value == value}
+
+
+def _write_people(
+    environment: jinja2.Environment, run: Run, people: dict[str, Person], folder: Path
+) -> None:
+    table = run.tables[run.target]
+    measures = _Numbers(table[features_in(table.columns)])
+    explained = table[VISIT].merge(read_table(run.results.explanations), on=VISIT, how="left")
+    explanations = _Numbers(explained.drop(columns=VISIT))
+    template = environment.get_template("person/page.html")
+    for each in people.values():
+        values = {visit.row: measures[visit.row] for visit in each.visits}
+        explanation = explanations[each.latest.row]
+        amyloid = person.amyloid_visit(each, values)
+        page = template.render(
+            person=each,
+            visit=each.latest,
+            values=values,
+            drawing=person,
+            pushes=person.pushes_of(explanation),
+            atrophy=person.atrophy_of(explanation),
+            amyloid=amyloid,
+            uptake=person.uptake_of(values[amyloid.row])
+            if amyloid and not amyloid.picture
+            else None,
+            courses=list(person.courses_of(each, values)) if len(each.visits) > 1 else [],
+        )
+        (folder / each.page).write_text(page, encoding="utf-8", newline="\n")

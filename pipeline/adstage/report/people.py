@@ -1,0 +1,141 @@
+"""The target's people, each with all that the results hold on their visits."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from adstage.report.overlay import OVERLAY, THUMBNAIL
+from adstage.report.run import Row, Run, rows_of, where
+from adstage.report.wording import flags_of
+from adstage.study.columns import STAGE_OF, STAGES, VISIT
+from adstage.study.results import file_names
+
+# Names of a first visit that would otherwise sort after `m12` or `2`.
+_FIRST_SESSIONS = ("sc", "scmri", "screening", "bl", "baseline", "init")
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A PET that was aligned and drawn."""
+
+    scan: Row
+    folder: Path
+    name: str
+    status: str
+    reason: str
+
+    @property
+    def overlay(self) -> str:
+        return f"images/{self.name}.{OVERLAY}"
+
+    @property
+    def thumbnail(self) -> str:
+        return f"images/{self.name}.{THUMBNAIL}"
+
+
+@dataclass(frozen=True)
+class Visit:
+    row: int
+    """Its place in the target's table."""
+    facts: Row
+    """Its descriptors, its stage, and what is known of its scans."""
+    checks: list[Row]
+    picture: Picture | None
+
+    @property
+    def session(self) -> str:
+        return str(self.facts["session"])
+
+    @property
+    def stage(self) -> str | None:
+        return self.facts.get("stage")
+
+    @cached_property
+    def flags(self) -> list[str]:
+        return flags_of(self.facts.get("flags", ""))
+
+    @property
+    def probabilities(self) -> dict[str, float]:
+        return {stage: self.facts[f"p_{stage}"] for stage in STAGES if f"p_{stage}" in self.facts}
+
+    @property
+    def differs(self) -> bool:
+        """Whether the stage is another than the clinical diagnosis."""
+        given = STAGE_OF.get(self.facts.get("diagnosis", ""))
+        return bool(given and self.stage and given != self.stage)
+
+
+@dataclass(frozen=True)
+class Person:
+    subject: str
+    page: str
+    visits: list[Visit]
+    """The earliest first."""
+
+    @cached_property
+    def latest(self) -> Visit:
+        """The last visit with a stage, or else the last."""
+        return next((visit for visit in reversed(self.visits) if visit.stage), self.visits[-1])
+
+
+def natural(text: str) -> list[str | int]:
+    """A key by which `m6` comes before `m12`."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", text))]
+
+
+def in_order(visits: list[Visit]) -> list[Visit]:
+    """By age where every visit has one, and then by the session's name."""
+    aged = all("age" in visit.facts for visit in visits)
+
+    def key(visit: Visit) -> tuple[float, int, list[str | int]]:
+        name = visit.session.lower().removeprefix("ses-")
+        rank = (*_FIRST_SESSIONS, name).index(name)
+        return visit.facts["age"] if aged else 0, rank, natural(name)
+
+    return sorted(visits, key=key)
+
+
+def _by_visit(table: pd.DataFrame) -> dict[tuple[str, str], list[Row]]:
+    grouped = defaultdict(list)
+    for row in rows_of(table):
+        grouped[row["subject"], row["session"]].append(row)
+    return grouped
+
+
+def pictures_of(run: Run) -> dict[tuple[str, ...], Picture]:
+    """By cohort, subject and session. Without a fit, a picture would be of an earlier scan."""
+    ids = ["cohort", *VISIT]
+    checks = run.qc[run.qc["modality"] == "pet"]
+    scans = rows_of(run.scans.dropna(subset="pet_fit").merge(checks, on=ids))
+    by_id = {tuple(scan[column] for column in ids): scan for scan in scans}
+    names = file_names(by_id)
+    return {
+        key: Picture(scan, folder, names[key], scan["status"], scan.get("reason", ""))
+        for key, scan in by_id.items()
+        if ((folder := run.results.root / scan["folder"]) / OVERLAY).exists()
+    }
+
+
+def people_of(run: Run, pictures: dict[tuple[str, ...], Picture]) -> dict[str, Person]:
+    table = run.tables[run.target]
+    listed = table.filter(
+        [*VISIT, "site", "age", "sex", "education", "apoe4", "tracer", "centiloid"]
+    )
+    scans = _by_visit(where(run.scans, cohort=run.target))
+    checks = _by_visit(where(run.qc, cohort=run.target))
+    visits = defaultdict(list)
+    staged = listed.merge(run.stages, on=VISIT, how="left", validate="1:1")
+    for row, facts in enumerate(rows_of(staged)):
+        key = facts["subject"], facts["session"]
+        scan = scans[key][0] if scans[key] else {}
+        picture = pictures.get((run.target, *key))
+        visits[facts["subject"]].append(Visit(row, scan | facts, checks[key], picture))
+    names = file_names((subject,) for subject in visits)
+    return {
+        subject: Person(subject, f"subjects/{names[subject,]}.html", in_order(visits[subject]))
+        for subject in sorted(visits, key=natural)
+    }

@@ -1,0 +1,107 @@
+"""What drives the model, and what TrGB and ITL did with the source."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adstage.report import colours
+from adstage.report.brain import Brain, paint, structural_columns, uptake_columns
+from adstage.report.charts import Axis, Chart, Series
+from adstage.report.colours import Ramp
+from adstage.report.run import Row, Run, rows_of
+from adstage.report.tables import points
+from adstage.report.wording import percent, signed
+from adstage.study.columns import STAGE_OF
+
+_EFFECTS_LISTED = 10
+_DISCOUNTED_LISTED = 8
+
+
+@dataclass(frozen=True)
+class Drivers:
+    brains: list[Brain]
+    strongest: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Weights:
+    chart: Chart
+    rows: int
+    discounted: int
+    lowest: list[Row]
+
+
+@dataclass(frozen=True)
+class Deviations:
+    chart: Chart
+    ramp: Ramp | None
+    """The colours of a map. A search along one feature is a line, and has none."""
+    members: int
+
+
+def drivers(run: Run) -> Drivers | None:
+    effects = {row["feature"]: row["effect"] for row in rows_of(run.finding("effects"))}
+    if not effects:
+        return None
+    structure, uptake = structural_columns(effects), uptake_columns(effects)
+    # One scale for both brains, so that their colours compare.
+    reach = max((abs(effects[c]) for c in (*structure.values(), *uptake.values())), default=0) or 1
+    latest, brains = run.card.classes[-1], []
+    for title, columns, stops, less, more in (
+        ("Thickness and volume", structure, colours.WARM_TO_COOL, "Smaller", "Larger"),
+        ("Amyloid uptake", uptake, colours.WARM_TO_COOL[::-1], "Lower", "Higher"),
+    ):
+        if columns:
+            ramp = Ramp(stops, -reach, reach)
+            ends = (f"{less} points to {latest}", f"{more} points to {latest}")
+            regions = paint(columns, effects, ramp, lambda effect: signed(effect, 3))
+            brains.append(Brain(title, regions, ramp, ends))
+    strongest = sorted(effects, key=lambda column: -abs(effects[column]))[:_EFFECTS_LISTED]
+    return Drivers(brains, {column: effects[column] for column in strongest})
+
+
+def weights(run: Run) -> Weights | None:
+    rows = run.finding("trgb_weights")
+    if rows.empty:
+        return None
+    stage = rows["diagnosis"].map(STAGE_OF)
+    names = [name for name in run.card.classes if (stage == name).any()]
+    series = []
+    for place, name in enumerate(names):
+        own = rows.loc[stage == name, "weight"].to_numpy()
+        # Multiples of the golden ratio spread the dots evenly, with no random numbers.
+        spread = place + 0.7 * (np.arange(len(own)) * 0.618034 % 1 - 0.5)
+        series.append(Series("cloud", list(zip(own, spread, strict=True)), colours.STAGES[name]))
+    x = Axis.spanning("Mean weight over the rounds", [*rows["weight"], 0.9, 1])
+    chart = Chart("Source rows by diagnosis", x, Axis.categories(names), series, 480, 250)
+    discounted = rows[rows["weight"] < 1]
+    lowest = rows_of(discounted.nsmallest(_DISCOUNTED_LISTED, "weight"))
+    return Weights(chart, len(rows), len(discounted), lowest)
+
+
+def deviations(run: Run) -> Deviations | None:
+    grid = run.finding("itl_deviations")
+    if grid.empty or (grid := grid.dropna(subset="accuracy").sort_values(["x", "y"])).empty:
+        return None
+    title, members = "Leave-one-out accuracy of each shift", grid.dropna(subset="rank")
+    x, y = (Axis.spanning(f"Shift along {grid[f'{a}_axis'].iloc[0]}", grid[a]) for a in "xy")
+    if grid["y"].nunique() == 1:
+        series = [
+            Series("line", points(grid, "x", "accuracy"), colours.GREY),
+            Series("dots", points(members, "x", "accuracy"), colours.METHODS["anchored"]),
+        ]
+        accuracy = Axis.spanning("Accuracy", grid["accuracy"], percent)
+        return Deviations(Chart(title, x, accuracy, series, 420), None, len(members))
+    ramp = Ramp(colours.BLUES, grid["accuracy"].min(), grid["accuracy"].max())
+    side = float(np.diff(grid["x"].unique()).min())
+    series = [
+        Series("cells", points(cells, "x", "y"), str(colour), size=side)
+        for colour, cells in grid.groupby(grid["accuracy"].map(ramp))
+    ]
+    series.append(Series("rings", points(members, "x", "y"), colours.INK))
+    edge = grid["x"].max() + side / 2
+    x, y = (
+        Axis(axis.label, -edge, edge, {t: text for t, text in axis.ticks.items() if abs(t) <= edge})
+        for axis in (x, y)
+    )
+    return Deviations(Chart(title, x, y, series, 380, 355), ramp, len(members))

@@ -1,0 +1,107 @@
+"""From the visits found to the visits used, who they are, and which scans to look at first."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import pandas as pd
+
+from adstage.report.people import Picture
+from adstage.report.run import Row, Run, rows_of, where
+from adstage.report.tables import Table
+from adstage.report.wording import MISSING, MODALITIES, number, percent
+from adstage.staging.labelled import has_any
+from adstage.study.checks import Status
+from adstage.study.columns import STAGE_OF
+
+STATUSES: tuple[str, ...] = get_args(Status)
+_UNLABELLED = "No diagnosis"
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    visits: int
+    people: int
+    loss: str = ""
+    """Why visits of the step before are not in this one."""
+
+
+@dataclass(frozen=True)
+class Flow:
+    cohort: str
+    steps: list[Step]
+    checks: dict[str, dict[str, int]]
+    """Visits by modality and status."""
+
+
+def _step(name: str, visits: pd.DataFrame, loss: str = "") -> Step:
+    return Step(name, len(visits), visits["subject"].nunique(), loss)
+
+
+def flows(run: Run) -> list[Flow]:
+    found = []
+    for cohort, visits in run.tables.items():
+        measured = visits[has_any(visits, visits.columns)]
+        steps = [_step("found", visits), _step("measured", measured, "without a usable value")]
+        labelled = measured.dropna(subset="diagnosis")
+        if cohort == run.target:
+            staged = run.stages.dropna(subset="stage")
+            loss = "without the model’s features" if run.card.method else "for lack of a model"
+            steps.append(_step("staged", staged, loss))
+            labelled = staged.dropna(subset="diagnosis")
+        if cohort != run.target or run.card.method:
+            steps.append(_step("with a diagnosis", labelled, "without a diagnosis"))
+        counts = where(run.qc, cohort=cohort).value_counts(["modality", "status"])
+        checks = {
+            name: {status: int(counts.get((modality, status), 0)) for status in STATUSES}
+            for modality, name in MODALITIES.items()
+            if modality in counts
+        }
+        found.append(Flow(cohort, steps, checks))
+    return found
+
+
+def problems(run: Run) -> list[Row]:
+    """The exclusions and then the flags, the target's first."""
+    rows = rows_of(run.qc[run.qc["status"] != "ok"])
+    return sorted(rows, key=lambda row: (row["status"] != "excluded", row["cohort"] != run.target))
+
+
+def worst_first(pictures: list[Picture]) -> list[Picture]:
+    """By fit, after the scans that a check excluded."""
+    return sorted(pictures, key=lambda each: (each.status != "excluded", each.scan["pet_fit"]))
+
+
+def _spread(values: "pd.Series[float]", digits: int) -> str:
+    mean, sd = number(values.mean(), digits), number(values.std(), digits)
+    return mean if sd == MISSING else f"{mean} ± {sd}"
+
+
+def _describe(visits: pd.DataFrame) -> dict[str, str]:
+    # One row a person: their youngest, so that those who return often do not count for more.
+    people = visits.sort_values("age", kind="stable").drop_duplicates("subject")
+    measures = people.reindex(
+        columns=["volume_lh_hippocampus", "volume_rh_hippocampus", "centiloid"]
+    )
+    return {
+        "People": f"{len(people):,}",
+        "Visits": f"{len(visits):,}",
+        "Age, years": _spread(people["age"], 1),
+        "Female": percent((people["sex"].dropna() == "F").mean()),
+        "Education, years": _spread(people["education"], 1),
+        "APOE ε4 carriers": percent((people["apoe4"].dropna() > 0).mean()),
+        "Hippocampus, mm³": _spread(measures.iloc[:, :2].mean(axis=1, skipna=False), 0),
+        "Centiloid": _spread(measures["centiloid"], 0),
+    }
+
+
+def demographics(run: Run) -> Table:
+    groups = {}
+    for cohort, visits in run.tables.items():
+        diagnoses = visits["diagnosis"].fillna(_UNLABELLED)
+        for diagnosis in (*STAGE_OF, _UNLABELLED):
+            if (members := diagnoses == diagnosis).any():
+                groups[cohort, diagnosis] = _describe(visits[members])
+    table = pd.DataFrame.from_dict(groups, orient="index")
+    table = table.loc[:, (table != MISSING).any()].rename_axis(["Cohort", "Diagnosis"])
+    return Table.of("Demographics", table)

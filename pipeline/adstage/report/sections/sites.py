@@ -1,0 +1,107 @@
+"""Source against target, before and after harmonization."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle
+
+import pandas as pd
+
+from adstage.report import colours
+from adstage.report.charts import Axis, Chart, Series
+from adstage.report.run import Row, Run, rows_of
+from adstage.report.tables import points
+from adstage.study.tsv import read_table
+
+MEASURED, HARMONIZED = "as measured", "harmonized"
+_LANDMARKS = {
+    "volume_lh_hippocampus": "Left hippocampus, mm³",
+    "thickness_lh_entorhinal": "Left entorhinal thickness, mm",
+    "suvr_summary": "Cortical summary SUVR",
+}
+# Quartiles of fewer people are noise.
+_FEWEST_CONTROLS = 5
+
+
+@dataclass(frozen=True)
+class Quartiles:
+    title: str
+    axis: Axis
+    groups: dict[str, dict[str, list[float]]]
+    """By site, then as measured or harmonized."""
+
+
+@dataclass(frozen=True)
+class Sites:
+    projections: list[Chart]
+    separability: dict[str, Row]
+    controls: list[Quartiles]
+
+
+def _groups(visits: pd.DataFrame) -> "pd.Series[str]":
+    """Each visit's site; or its cohort, when there are more sites than colours."""
+    cohort, site = visits["cohort"], visits["site"].fillna("")
+    several = site.groupby(cohort).transform("nunique") > 1
+    named = cohort.mask(several & (site != ""), cohort + ": " + site)
+    return named if named.nunique() <= len(colours.GROUPS) else cohort
+
+
+def _projections(run: Run, views: list[str]) -> Iterator[Chart]:
+    for view in views:
+        people = run.finding("site_projection", data=view)
+        if people.empty:
+            continue
+        names = _groups(people)
+        groups = [rows for _, rows in people.groupby(names)]
+        groups.sort(key=lambda rows: rows["cohort"].iloc[0] != run.target)
+        series = [
+            Series(
+                "dots" if rows["cohort"].iloc[0] == run.target else "cloud",
+                points(rows, "x", "y"),
+                colour,
+                names[rows.index[0]],
+            )
+            for rows, colour in zip(groups, cycle(colours.GROUPS))
+        ]
+        both = run.finding("site_projection")
+        x = Axis.spanning("First principal component", both["x"])
+        y = Axis.spanning("Second principal component", both["y"])
+        # The target is drawn last, on top.
+        yield Chart(view.capitalize(), x, y, series[::-1], width=480, height=320)
+
+
+def _controls(run: Run, views: list[str]) -> Iterator[Quartiles]:
+    tables = {MEASURED: run.visits}
+    if HARMONIZED in views:
+        cohorts = [read_table(run.results.harmonized(name)) for name in run.tables]
+        tables[HARMONIZED] = pd.concat(cohorts, ignore_index=True)
+    controls = run.visits[run.visits["diagnosis"] == "CN"].drop_duplicates(["cohort", "subject"])
+    for column, title in _LANDMARKS.items():
+        if column not in controls:
+            continue
+        known = controls.dropna(subset=column)
+        groups = {
+            str(name): {
+                view: table.loc[rows.index, column].quantile([0.25, 0.5, 0.75]).tolist()
+                for view, table in tables.items()
+            }
+            for name, rows in known.groupby(_groups(known), sort=False)
+            if len(rows) >= _FEWEST_CONTROLS
+        }
+        if len(groups) > 1:
+            values = [
+                value for group in groups.values() for each in group.values() for value in each
+            ]
+            yield Quartiles(title, Axis.spanning("", values), groups)
+
+
+def compare(run: Run) -> Sites | None:
+    """None for a study with one site."""
+    if _groups(run.visits).nunique() < 2 and run.visits["site"].nunique() < 2:
+        return None
+    views = [MEASURED, HARMONIZED] if run.harmonized else [MEASURED]
+    # A pinned study's tables of site effects come from a harmonization that its stages do not use.
+    refitted = [MEASURED] if run.pinned else views
+    separability = {row["data"]: row for row in rows_of(run.finding("site_separability"))}
+    if HARMONIZED not in refitted:
+        separability.pop(HARMONIZED, None)
+    return Sites(list(_projections(run, refitted)), separability, list(_controls(run, views)))

@@ -1,0 +1,64 @@
+"""Finished runs of small studies, made by calling the workflow's jobs in this process."""
+
+from adstage.demo.disease import Site, draw_table
+from adstage.study.columns import DESCRIPTORS, VISIT
+from adstage.study.contents import Cohort, Study
+from adstage.study.settings import Settings
+from adstage.workflow import learn, publish, tabulate
+from adstage.workflow.beginning import begin
+from adstage.workflow.measure import measure_visit
+from adstage.workflow.planning import make_plan
+
+MRI = [
+    *("volume_lh_hippocampus", "volume_rh_hippocampus", "volume_icv"),
+    *("thickness_lh_entorhinal", "thickness_rh_entorhinal", "thickness_lh_precuneus"),
+]
+PET = ["suvr_lh_precuneus", "suvr_summary", "centiloid"]
+EVEN = {"CN": 1, "MCI": 1, "AD": 1}
+
+
+def clinic(people=24, features=(*MRI, *PET), case_mix=EVEN):
+    table = draw_table(people, Site("clinic", "florbetaben"), case_mix=case_mix)
+    return table[[*DESCRIPTORS, *features]]
+
+
+def source(people=75, features=(*MRI, *PET), case_mix=EVEN):
+    site = Site("north", "florbetapir", thickness=-0.2, volume=0.9)
+    return draw_table(people, site, case_mix=case_mix)[[*DESCRIPTORS, *features]]
+
+
+def finish(folder, tables, scans=None, checks=None, notes=(), synthetic=False, **options):
+    """The results of a study whose target is `clinic`, to which the scans and checks belong."""
+    settings = Settings.model_validate(
+        {
+            "target": "clinic",
+            "results": folder,
+            "cohorts": {name: {"table": f"{name}.tsv"} for name in tables},
+            "evaluation": {"folds": 2, "repeats": 1},
+        }
+        | options
+    )
+    cohorts = {
+        name: Cohort(
+            name,
+            table.sort_values(VISIT, ignore_index=True),
+            scans if scans and name == "clinic" else {},
+            checks if checks and name == "clinic" else {},
+            (),
+        )
+        for name, table in sorted(tables.items())
+    }
+    planned = make_plan(Study(settings, "clinic", cohorts, notes), synthetic)
+    plan = planned.plan
+    begin(planned)
+    for output in planned.scans:
+        measure_visit(folder / output)
+    tabulate.tables(plan)
+    tabulate.labelled(plan)
+    for path in plan.predictions():
+        learn.predict(plan, path.parent.stem, path.stem, str(path))
+    learn.score(plan)
+    (publish.pin if settings.staging.model else learn.model)(plan)
+    publish.stages(plan)
+    publish.report(plan)
+    return plan.results
