@@ -28,6 +28,8 @@ class Cohort:
     """What reading found: withheld table values, a listed visit without its folder or PET."""
     files: tuple[Path, ...]
     """The tables that were read."""
+    notes: tuple[str, ...] = ()
+    """Things worth knowing about this cohort that do not stop a run."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """Mistakes that a user can put right."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
 
 class StudyError(ValueError):
     """One or more problems, each naming its file, its cause and its fix.
@@ -17,3 +20,24 @@ class StudyError(ValueError):
     def report(self) -> str:
         count = "a problem" if len(self.problems) == 1 else f"{len(self.problems)} problems"
         return "\n".join([f"adstage found {count}:", *(f"- {each}" for each in self.problems)])
+
+
+@contextmanager
+def gathered_in(problems: list[str]) -> Iterator[None]:
+    """Note a step's problems and carry on, so that the user sees them all at once."""
+    try:
+        yield
+    except StudyError as error:
+        problems.extend(error.problems)
+
+
+def raise_any(problems: Iterable[str]) -> None:
+    if distinct := list(dict.fromkeys(problems)):
+        raise StudyError(*distinct)
+
+
+def some(things: Iterable[object], most: int = 5) -> str:
+    """The first few of what may be thousands, for a message."""
+    names = list(dict.fromkeys(map(str, things)))
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,143 @@
+"""Reading a study as it lies on disk. No image or stats file is opened."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from adstage.study.choosing import choose_scans
+from adstage.study.columns import DESCRIPTORS, TEXT, features_in
+from adstage.study.contents import Cohort, Study, VisitId
+from adstage.study.folders.parts import SETTINGS, read_folder, read_sessions
+from adstage.study.folders.patterns import is_pattern
+from adstage.study.ids import Roster, names_of
+from adstage.study.overlap import separate, without_copied_rows
+from adstage.study.part import Part
+from adstage.study.problems import StudyError, gathered_in, raise_any, some
+from adstage.study.settings import CohortSettings, Settings, target_among
+from adstage.study.tables import adni
+from adstage.study.tables.table import read_table
+from adstage.study.visits import gather_visits
+
+
+def read_study(settings: Settings) -> Study:
+    """Every cohort, or a StudyError with the problems of them all."""
+    target = target_among(list(settings.cohorts), settings.target)
+    problems: list[str] = []
+    cohorts = {}
+    for name in sorted(settings.cohorts):
+        with gathered_in(problems):
+            cohorts[name] = read_cohort(name, settings.cohorts[name])
+    with gathered_in(problems):
+        cohorts = separate(cohorts, target, settings.cohorts)
+    raise_any(problems)
+    notes = tuple(f"{name}: {note}" for name, cohort in cohorts.items() for note in cohort.notes)
+    return Study(settings, target, cohorts, notes)
+
+
+def read_cohort(name: str, settings: CohortSettings) -> Cohort:
+    try:
+        return _read_cohort(name, settings)
+    except StudyError as error:
+        raise StudyError(*(f"Cohort {name}: {problem}" for problem in error.problems)) from None
+
+
+def _read_cohort(name: str, settings: CohortSettings) -> Cohort:
+    if not (settings.table or settings.freesurfer or settings.t1 or settings.participants):
+        raise StudyError("it needs a `table` of features, or `freesurfer` folders.")
+    if settings.pet and not (settings.freesurfer or settings.t1):
+        raise StudyError("PET is measured in FreeSurfer's regions. Add `freesurfer` or `t1`.")
+    listing, tables, folders, files = _read_parts(settings)
+    joined = gather_visits(listing, tables, folders, settings)
+    if joined.rows.empty:
+        raise StudyError("no visit is left. Shorten `leave_out`.")
+    rows, copies = without_copied_rows(joined.rows)
+    scans, checks, tracers = choose_scans(rows, settings)
+
+    columns = [*DESCRIPTORS, *features_in(rows.columns)]
+    visits = rows.assign(tracer=pd.Series(tracers, dtype="str")).reindex(columns=columns)
+    visits = visits.astype({c: "str" if c in TEXT else "float64" for c in columns}).copy()
+    parts = [*([listing] if listing else []), *tables, *folders]
+    notes = [note for part in parts for note in part.notes]
+    notes += [*joined.notes, *copies, *_unused_settings(settings, parts, visits)]
+    return Cohort(name, visits, scans, checks, tuple(files), tuple(dict.fromkeys(notes)))
+
+
+def _read_parts(settings: CohortSettings) -> tuple[Part | None, list[Part], list[Part], list[Path]]:
+    problems: list[str] = []
+    listing, tables, folders = None, [], []
+    known: list[VisitId] = []
+
+    def roster() -> Roster:
+        return Roster(known, settings.id_pattern)
+
+    if settings.participants:
+        with gathered_in(problems):
+            listing = read_table(settings.participants, settings, roster())
+            known += _visits_in(listing)
+    for path in settings.tables:
+        with gathered_in(problems):
+            tables.append(read_table(path, settings, roster()))
+            known += [] if listing else _visits_in(tables[-1])
+    files = [path.absolute() for path in (settings.participants, *settings.tables) if path]
+    for root in _bids_roots(settings):
+        with gathered_in(problems):
+            if sessions := read_sessions(root, settings):
+                tables.append(sessions[0])
+                files += sessions[1]
+    for setting in filter(lambda setting: getattr(settings, setting), SETTINGS):
+        with gathered_in(problems):
+            folders.append(_given_an_owner(read_folder(setting, settings, roster()), folders))
+            known += [] if listing else _visits_in(folders[-1])
+    if {adni.SNT.name, adni.FREESURFER.name} <= {table.layout for table in tables}:
+        problems.append(
+            "UCSFSNTVOL and UCSFFSX outline the hippocampus differently, so their volumes "
+            "cannot share a column. Keep one of them in `table`."
+        )
+    raise_any(problems)
+    return listing, tables, folders, files
+
+
+def _visits_in(part: Part) -> list[VisitId]:
+    return list(zip(part.rows["subject"].tolist(), part.rows["session"].tolist(), strict=True))
+
+
+def _bids_roots(settings: CohortSettings) -> list[Path]:
+    """The folders that may hold tables of sessions: the participants table's, and PET's."""
+    roots = [Path(p) for p in (settings.pet, settings.t1) if p and not is_pattern(p)]
+    if settings.participants and settings.participants.name == "participants.tsv":
+        roots.insert(0, settings.participants.parent)
+    return list({root.resolve(): root.absolute() for root in roots}.values())
+
+
+def _given_an_owner(part: Part, earlier: list[Part]) -> Part:
+    """A scan that is named outright, without {subject}, belongs to the cohort's only visit."""
+    if (part.rows["subject"] != "").all():
+        return part
+    if not earlier and "t1" in part.rows and not is_pattern(part.origin):
+        owner = {"subject": Path(part.origin).name.partition(".")[0]}
+    elif earlier and len(earlier[0].rows) == 1:
+        owner = {"subject": earlier[0].rows["subject"].iloc[0]}
+    else:
+        raise StudyError(
+            f"{part.origin} does not say whose scans it holds. Name a BIDS folder, or a pattern "
+            "such as pet/{subject}.nii.gz."
+        )
+    return replace(part, rows=part.rows.assign(**owner))
+
+
+def _unused_settings(
+    settings: CohortSettings, parts: list[Part], visits: pd.DataFrame
+) -> list[str]:
+    """A slip in an id would otherwise do nothing, silently."""
+    if not (named := {*settings.leave_out, *settings.overrule}):
+        return []
+    frames = [visits, *(part.rows for part in parts)]
+    known = {
+        name
+        for rows in frames
+        for visit in zip(rows["subject"].tolist(), rows["session"].tolist(), strict=True)
+        for name in names_of(*visit)
+    }
+    unknown = sorted(named - known)
+    return [f"`leave_out` or `overrule` names nobody in: {some(unknown)}."] if unknown else []

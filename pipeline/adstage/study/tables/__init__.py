@@ -1,0 +1,1 @@
+"""Spreadsheets and downloaded tables, read into adstage's columns."""

@@ -1,0 +1,70 @@
+"""Which of a table's columns are read, and as what."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from adstage.study.columns import family
+from adstage.study.settings import CohortSettings
+from adstage.study.spellings import plain
+from adstage.study.tables.consortia import layout_of
+from adstage.study.tables.headers import bare, meaning
+from adstage.study.tables.layout import Layout
+
+Source = tuple[str, ...]
+"""The header that a value comes from, or the several whose cells are joined to make it."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    header: list[str]
+    layout: Layout | None
+    sources: dict[str, list[Source]]
+    """By adstage's column. A layout's stand in for each other; any others have to agree."""
+    stated: frozenset[str]
+    """The columns that the `columns` setting chose."""
+
+    def find(self, name: str) -> str | None:
+        """The table's own spelling of one of the layout's headers."""
+        return next((written for written in self.header if bare(written) == bare(name)), None)
+
+    def needed(self) -> set[str]:
+        layout = self.layout
+        rated = [*(v.header for v in layout.verdicts), *layout.best] if layout else []
+        read = {header for sources in self.sources.values() for s in sources for header in s}
+        return read | {header for name in rated if (header := self.find(name))}
+
+
+def select(header: list[str], settings: CohortSettings) -> Selection:
+    own = {plain(written): name for written, name in settings.columns.items()}
+    stated = defaultdict(list)
+    for written in header:
+        if name := own.get(plain(written)) or own.get(bare(written)):
+            stated[name].append((written,))
+    free = [h for h in header if plain(h) not in own and bare(h) not in own]
+
+    layout = layout_of(header)
+    sources = _usual(free)
+    if layout:
+        spelt = {bare(written): written for written in reversed(free)}
+        sources = {name: s for name, s in sources.items() if family(name) in layout.families}
+        for name, choices in layout.columns.items():
+            joined = ([bare(part) for part in choice.split("+")] for choice in choices.split())
+            found = [tuple(spelt[p] for p in parts) for parts in joined if set(parts) <= set(spelt)]
+            if found:
+                sources[name] = found
+    stated.pop("ignore", None)
+    sources |= stated
+    if "age" in sources:
+        sources.pop("birth", None)
+    return Selection(header, layout, sources, frozenset(stated))
+
+
+def _usual(header: list[str]) -> dict[str, list[Source]]:
+    ranked = defaultdict(list)
+    for written in header:
+        if found := meaning(written):
+            ranked[found[0]].append((found[1], written))
+    return {
+        name: [(written,) for rank, written in choices if rank == min(choices)[0]]
+        for name, choices in ranked.items()
+    }
