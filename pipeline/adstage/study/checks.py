@@ -15,3 +15,7 @@ class Check(Record):
     """Whole sentences: the file, what was found, and what to do."""
     name: str = ""
     """A short fixed name such as `pet-fit`, by which a user overrules the check."""
+
+
+def withheld(modality: Modality, name: str, reason: str) -> Check:
+    return Check(modality=modality, status="excluded", reason=reason, name=name)

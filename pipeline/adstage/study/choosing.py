@@ -6,19 +6,17 @@ from typing import Any
 
 import pandas as pd
 
-from adstage.study.checks import Check, Modality
-from adstage.study.contents import VisitId
+from adstage.study.checks import Check, Modality, withheld
 from adstage.study.folders.images import Candidate
 from adstage.study.folders.parts import SETTINGS
-from adstage.study.ids import names_of
-from adstage.study.joining import label
+from adstage.study.ids import VisitId, label, names_of
 from adstage.study.part import mri_columns, pet_columns
 from adstage.study.problems import StudyError, gathered_in, raise_any
 from adstage.study.scans import Scans
 from adstage.study.settings import CohortSettings
 from adstage.study.tracers import tracer_name
 
-_MOST_QUESTIONS = 10
+_NAMES = ("subject", "session", "checks", "tracer", *SETTINGS, "has_mri", "has_pet")
 
 
 def choose_scans(
@@ -26,7 +24,7 @@ def choose_scans(
 ) -> tuple[dict[VisitId, Scans], dict[VisitId, tuple[Check, ...]], list[str | None]]:
     """The visits' scans, their checks, and each row's tracer."""
     ready = rows.drop(columns=list(SETTINGS), errors="ignore")
-    rows = rows.reindex(columns=["subject", "session", "checks", "tracer", *SETTINGS]).assign(
+    rows = rows.reindex(columns=_NAMES).assign(
         has_mri=ready[mri_columns(ready)].notna().any(axis=1),
         has_pet=ready[pet_columns(ready)].notna().any(axis=1),
     )
@@ -43,13 +41,8 @@ def choose_scans(
                 scans[visit] = chosen
             if found:
                 checks[visit] = found
-    if more := len(problems[_MOST_QUESTIONS:]):
-        problems[_MOST_QUESTIONS:] = [f"{more:,} more visits have several scans."]
-    raise_any(problems)
+    raise_any(problems, most=10)
     return scans, checks, tracers
-
-
-_NAMES = ("subject", "session", "checks", "tracer", *SETTINGS, "has_mri", "has_pet")
 
 
 def _visit(
@@ -62,8 +55,7 @@ def _visit(
 
     def exclude(modality: Modality, reason: str) -> None:
         if not any(check.modality == modality for check in checks):
-            name = f"{modality}-missing"
-            checks.append(Check(modality=modality, status="excluded", reason=reason, name=name))
+            checks.append(withheld(modality, f"{modality}-missing", reason))
 
     def one(setting: str, modality: Modality) -> Candidate | None:
         if not isinstance(row[setting], tuple):
@@ -86,7 +78,8 @@ def _visit(
     elif not (anatomy or pet or row["has_mri"] or row["has_pet"]):
         exclude("table", f"The tables have no features for {who}.")
     if settings.pet and not pet and not row["has_pet"]:
-        exclude("pet", f"No amyloid PET scan was found for {who} in {settings.pet}.")
+        when = f"in its session or within {settings.pair_within_days} days"
+        exclude("pet", f"No amyloid PET scan was found for {who}, {when}, in {settings.pet}.")
     if pet and not anatomy:
         exclude("pet", f"{pet.path} cannot be measured without the visit's FreeSurfer folder.")
 

@@ -137,7 +137,7 @@ def setting_names() -> dict[tuple[str, ...], str]:
             node = schema["$defs"][node["$ref"].rpartition("/")[2]]
         if isinstance(values := node.get("additionalProperties"), dict):
             return below(values, (*place, "NAME"))
-        found = {}
+        found: dict[tuple[str, ...], str] = {}
         for name, field in node.get("properties", {}).items():
             found |= {(*place, name): field.get("description", "")} | below(field, (*place, name))
         return found

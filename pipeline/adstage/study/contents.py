@@ -7,11 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from adstage.study.checks import Check
+from adstage.study.ids import VisitId as VisitId
 from adstage.study.scans import Scans
 from adstage.study.settings import Settings
-
-VisitId = tuple[str, str]
-"""Subject and session. A visit without a session has the empty string."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
 VisitId = tuple[str, str]
+"""Subject and session. A visit without a session has the empty string."""
 
 
 def subject_key(subject: str) -> str:
@@ -33,6 +34,10 @@ def respelt(ids: Iterable[str], reference: Iterable[str]) -> dict[str, str]:
         name: spelling[key] if own[key := subject_key(name)] == theirs[key] == 1 else name
         for name in ids
     }
+
+
+def label(subject: str, session: str) -> str:
+    return f"{subject}/{session}" if session else subject
 
 
 def names_of(subject: str, session: str) -> set[str]:

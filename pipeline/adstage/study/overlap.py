@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from adstage.study.checks import Check
+from adstage.study.checks import withheld
 from adstage.study.columns import features_in
 from adstage.study.contents import Cohort
 from adstage.study.problems import raise_any, some
@@ -53,9 +53,7 @@ def without_copied_rows(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
             "withheld. Correct the table, or add the copy's id to `leave_out`."
         )
         for at in group:
-            checks[at] += (
-                Check(modality="table", status="excluded", reason=reason, name="table-copy"),
-            )
+            checks[at] += (withheld("table", "table-copy", reason),)
     if not (places := sorted(at for group in copied for at in group)):
         return rows, []
     rows = rows.assign(checks=pd.Series(checks, dtype=object))

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from adstage.study.columns import features_in
+from adstage.study.ids import VisitId
 
-MRI = ("freesurfer", "t1")
+WITHHELD = "withheld"
+"""Stands for a diagnosis that one table has voided, so that another cannot fill it in again."""
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,34 @@ class Part:
     layout: str = ""
     """The name of a downloaded table's layout. Its faults are withheld, as nobody can fix them."""
     notes: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
+    """The headers that were not read."""
+
+    @property
+    def measures(self) -> bool:
+        """Whether it has scans or features, rather than only describing people."""
+        return bool(mri_columns(self.rows) or pet_columns(self.rows))
+
+    @property
+    def is_timeless(self) -> bool:
+        """Whether its rows are about people rather than visits."""
+        return bool((self.rows["session"] == "").all() and self.rows["date"].isna().all())
+
+    @property
+    def kind(self) -> object:
+        """Equal for parts that are more of the same, such as one table for each site."""
+        if "freesurfer" in self.rows or "t1" in self.rows:
+            return "anatomy"
+        return self.layout or frozenset(features_in(self.rows.columns) or self.rows.columns)
+
+
+def visits_in(rows: pd.DataFrame) -> list[VisitId]:
+    return list(zip(rows["subject"].tolist(), rows["session"].tolist(), strict=True))
 
 
 def mri_columns(rows: pd.DataFrame) -> list[str]:
     features = features_in(rows.columns, "thickness", "volume", "texture")
-    return features + [column for column in MRI if column in rows]
+    return features + [column for column in ("freesurfer", "t1") if column in rows]
 
 
 def pet_columns(rows: pd.DataFrame) -> list[str]:

@@ -31,8 +31,11 @@ def gathered_in(problems: list[str]) -> Iterator[None]:
         problems.extend(error.problems)
 
 
-def raise_any(problems: Iterable[str]) -> None:
-    if distinct := list(dict.fromkeys(problems)):
+def raise_any(problems: Iterable[str], most: int | None = None) -> None:
+    distinct = list(dict.fromkeys(problems))
+    if most and len(distinct) > most:
+        distinct[most:] = [f"There are {len(distinct) - most:,} more problems like these."]
+    if distinct:
         raise StudyError(*distinct)
 
 

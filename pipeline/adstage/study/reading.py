@@ -7,12 +7,12 @@ import pandas as pd
 
 from adstage.study.choosing import choose_scans
 from adstage.study.columns import DESCRIPTORS, TEXT, features_in
-from adstage.study.contents import Cohort, Study, VisitId
+from adstage.study.contents import Cohort, Study
 from adstage.study.folders.parts import SETTINGS, read_folder, read_sessions
 from adstage.study.folders.patterns import is_pattern
-from adstage.study.ids import Roster, names_of
+from adstage.study.ids import Roster, VisitId, names_of
 from adstage.study.overlap import separate, without_copied_rows
-from adstage.study.part import Part
+from adstage.study.part import Part, visits_in
 from adstage.study.problems import StudyError, gathered_in, raise_any, some
 from adstage.study.settings import CohortSettings, Settings, target_among
 from adstage.study.tables import adni
@@ -47,6 +47,8 @@ def _read_cohort(name: str, settings: CohortSettings) -> Cohort:
         raise StudyError("it needs a `table` of features, or `freesurfer` folders.")
     if settings.pet and not (settings.freesurfer or settings.t1):
         raise StudyError("PET is measured in FreeSurfer's regions. Add `freesurfer` or `t1`.")
+    if settings.transform and not settings.pet:
+        raise StudyError("`transform` has no PET to align. Add `pet`, or remove it.")
     listing, tables, folders, files = _read_parts(settings)
     joined = gather_visits(listing, tables, folders, settings)
     if joined.rows.empty:
@@ -60,12 +62,18 @@ def _read_cohort(name: str, settings: CohortSettings) -> Cohort:
     parts = [*([listing] if listing else []), *tables, *folders]
     notes = [note for part in parts for note in part.notes]
     notes += [*joined.notes, *copies, *_unused_settings(settings, parts, visits)]
+    if "diagnosis" not in rows and (unused := some((h for p in parts for h in p.unused), 8)):
+        notes.append(
+            f"No diagnosis was found. If one of the columns {unused} holds it, say so with "
+            "`columns: {YOUR_HEADER: diagnosis}`."
+        )
     return Cohort(name, visits, scans, checks, tuple(files), tuple(dict.fromkeys(notes)))
 
 
 def _read_parts(settings: CohortSettings) -> tuple[Part | None, list[Part], list[Part], list[Path]]:
     problems: list[str] = []
-    listing, tables, folders = None, [], []
+    listing, tables = None, []
+    folders: list[Part] = []
     known: list[VisitId] = []
 
     def roster() -> Roster:
@@ -74,11 +82,11 @@ def _read_parts(settings: CohortSettings) -> tuple[Part | None, list[Part], list
     if settings.participants:
         with gathered_in(problems):
             listing = read_table(settings.participants, settings, roster())
-            known += _visits_in(listing)
+            known += visits_in(listing.rows)
     for path in settings.tables:
         with gathered_in(problems):
             tables.append(read_table(path, settings, roster()))
-            known += [] if listing else _visits_in(tables[-1])
+            known += [] if listing else visits_in(tables[-1].rows)
     files = [path.absolute() for path in (settings.participants, *settings.tables) if path]
     for root in _bids_roots(settings):
         with gathered_in(problems):
@@ -88,7 +96,7 @@ def _read_parts(settings: CohortSettings) -> tuple[Part | None, list[Part], list
     for setting in filter(lambda setting: getattr(settings, setting), SETTINGS):
         with gathered_in(problems):
             folders.append(_given_an_owner(read_folder(setting, settings, roster()), folders))
-            known += [] if listing else _visits_in(folders[-1])
+            known += [] if listing else visits_in(folders[-1].rows)
     if {adni.SNT.name, adni.FREESURFER.name} <= {table.layout for table in tables}:
         problems.append(
             "UCSFSNTVOL and UCSFFSX outline the hippocampus differently, so their volumes "
@@ -96,10 +104,6 @@ def _read_parts(settings: CohortSettings) -> tuple[Part | None, list[Part], list
         )
     raise_any(problems)
     return listing, tables, folders, files
-
-
-def _visits_in(part: Part) -> list[VisitId]:
-    return list(zip(part.rows["subject"].tolist(), part.rows["session"].tolist(), strict=True))
 
 
 def _bids_roots(settings: CohortSettings) -> list[Path]:
@@ -133,11 +137,6 @@ def _unused_settings(
     if not (named := {*settings.leave_out, *settings.overrule}):
         return []
     frames = [visits, *(part.rows for part in parts)]
-    known = {
-        name
-        for rows in frames
-        for visit in zip(rows["subject"].tolist(), rows["session"].tolist(), strict=True)
-        for name in names_of(*visit)
-    }
+    known = {name for rows in frames for visit in visits_in(rows) for name in names_of(*visit)}
     unknown = sorted(named - known)
     return [f"`leave_out` or `overrule` names nobody in: {some(unknown)}."] if unknown else []

@@ -24,7 +24,7 @@ _HEADERS = {
     "diagnosis_date": "diagnosisdate dxdate dateofdiagnosis",
     "site": "site siteid sitename centre center",
     "diagnosis": "diagnosis dx clinicaldiagnosis diag diagnose diagnosticgroup diagnosisgroup "
-    "dxgroup researchgroup group dxbl baselinediagnosis",
+    "dxgroup cognitivestatus clinicalstatus researchgroup group dxbl baselinediagnosis",
     "age": "age ageatscan ageatmri ageatvisit ageyears ageinyears ageyrs",
     "birth": "birth dob dateofbirth birthdate birthyear yearofbirth yob",
     "sex": "sex gender ptgender mf biologicalsex",

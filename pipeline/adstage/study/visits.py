@@ -1,171 +1,91 @@
-"""From a cohort's parts to its visits: who they are, and what belongs to each."""
+"""From a cohort's parts to one row per visit."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from adstage.study.checks import Check
-from adstage.study.ids import names_of, respelt, subject_key, visit_key
-from adstage.study.joining import is_timeless, join, once_per_visit, stack
-from adstage.study.part import Part, mri_columns, pet_columns
-from adstage.study.problems import StudyError, gathered_in, raise_any, some
+from adstage.study.checks import Modality, withheld
+from adstage.study.ids import VisitId, visit_key
+from adstage.study.joining import join
+from adstage.study.pairing import pair
+from adstage.study.part import WITHHELD, Part, mri_columns, pet_columns, visits_in
+from adstage.study.people import in_common, without
+from adstage.study.problems import StudyError, some
+from adstage.study.repeats import without_repeats
 from adstage.study.settings import CohortSettings
-from adstage.study.spellings import plain
 from adstage.study.tables import adni
 from adstage.study.tables.dates import YEAR, day_in, written
 from adstage.study.tables.ranges import possible
 
-_PERSONAL = ("sex", "education", "apoe4", "birth")
+_LIFELONG = ("sex", "education", "apoe4", "birth")
+_WHICH_VISIT = "Put {session} in the pattern, or give the table a `session` or `date` column."
 
 
 def gather_visits(
     listing: Part | None, tables: Sequence[Part], folders: Sequence[Part], settings: CohortSettings
 ) -> Part:
-    """One row per visit. Scans and features make the visits; a participants table selects them."""
-    parts = [*([listing] if listing else []), *tables, *folders]
-    parts, notes = _in_common(_with_full_ids(parts), settings, listed=listing is not None)
-    count = len(parts) - len(folders)
-    problems: list[str] = []
-    tidy = []
-    for part in [*stack(parts[: bool(listing)]), *stack(parts[bool(listing) : count])]:
-        with gathered_in(problems):
-            tidy.append(once_per_visit(part))
-    raise_any(problems)
-    notes += [note for part in tidy for note in part.notes]
-    parts = [_numbered(p) for p in _with_known_dates([*tidy, *parts[count:]], len(tidy))]
-    listing = parts.pop(0) if listing else None
-
-    # MRI comes first, as its date is the visit's. ADNIMERGE yields to the tables that it sums up.
-    parts.sort(key=lambda part: (not mri_columns(part.rows), part.layout == adni.MERGE.name))
-    measuring = [part for part in parts if _measures(part)]
-    describing = [part for part in parts if not _measures(part)]
+    """Scans and features make the visits; a participants table, if any, selects among them."""
+    listings = [listing] if listing else []
+    parts, notes = in_common([*listings, *tables, *folders], settings.leave_out, bool(listing))
+    first, last = len(listings), len(listings) + len(tables)
+    tables = [*without_repeats(parts[:first]), *without_repeats(parts[first:last])]
+    notes += [note for table in tables for note in table.notes]
     within = settings.pair_within_days
-    visits = measuring.pop(0) if measuring else listing
-    assert visits is not None
-    for part in measuring:
-        visits, _ = join(visits, part, within, "both")
-    later = [*describing, *([listing] if listing and listing is not visits else [])]
-    for part in sorted(later, key=lambda part: (is_timeless(part.rows), part is not listing)):
-        visits, dropped = join(visits, part, within, "listed" if part is listing else "visits")
-        if dropped:
-            notes.append(f"Left out, as {part.origin} does not list them: {some(dropped)}.")
-    rows = _with_personal(_named(visits.rows), [*parts, *([listing] if listing else [])])
-    rows = _without(rows, settings.leave_out).sort_values(["subject", "session"], ignore_index=True)
-    notes += _check_shared_scans(rows, visits.origin)
+    parts = [_numbered(part) for part in (*tables, *_dated(parts[last:], tables))]
+
+    visits = _joined(parts[0] if listing else None, _with_transforms(parts[first:], within), within)
+    rows = without(_named(visits.rows), settings.leave_out)
+    rows = _with_lifelong(rows.sort_values(["subject", "session"], ignore_index=True), tables)
+    notes += [*visits.notes, *_shared_scans(rows, visits.origin)]
     if "diagnosis" in rows:
-        notes += _one_label_notes(rows, later)
+        rows["diagnosis"] = rows["diagnosis"].mask(rows["diagnosis"] == WITHHELD)
+    notes += [
+        f"{table.origin} has one diagnosis for each person, which is used for all their visits."
+        for table in tables
+        if "diagnosis" in table.rows and table.is_timeless and not rows["subject"].is_unique
+    ]
     return Part(visits.origin, _within_limit(rows, within), notes=tuple(notes))
 
 
-def _measures(part: Part) -> bool:
-    return bool(mri_columns(part.rows) or pet_columns(part.rows))
-
-
-def _with_full_ids(parts: list[Part]) -> list[Part]:
-    """ADNI's tables join on RID, but folders and people go by PTID, which only some tables have."""
-    full = {
-        short: name
-        for part in parts
-        if "full_id" in part.rows
-        for short, name in part.rows[["subject", "full_id"]].dropna().to_numpy().tolist()
-    }
-    # A PTID ends in the RID, so any other part's ids serve as well.
-    for part in parts if any(p.layout.startswith("ADNI") for p in parts) else ():
-        ends = part.rows["subject"].str.extract(r"^(\d{3}_S_0*(\d+))$").dropna()
-        full |= dict(zip(ends[1], ends[0], strict=True))
-    return [
-        replace(part, rows=_renamed(part.rows, full).drop(columns="full_id", errors="ignore"))
-        for part in parts
-    ]
-
-
-def _renamed(rows: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
-    subjects = [names.get(name, name) for name in rows["subject"].tolist()]
-    return rows.assign(subject=pd.Series(subjects, rows.index, dtype="str"))
-
-
-def _in_common(
-    parts: list[Part], settings: CohortSettings, listed: bool
-) -> tuple[list[Part], list[str]]:
-    """The parts with one spelling of each id, and without the people who are not wanted."""
-    known: set[str] = set()
-    spelt = []
-    for part in parts:
-        rows = _renamed(part.rows, respelt(part.rows["subject"].tolist(), known))
-        known |= set(rows["subject"].tolist())
-        spelt.append(replace(part, rows=rows))
-    people = [set(part.rows["subject"].tolist()) for part in spelt]
-    makers = [at for at, part in enumerate(spelt) if _measures(part)]
-    if not makers:
-        raise StudyError(
-            f"{some(part.origin for part in parts)}: no features were found. Add `freesurfer` "
-            "folders or a `table` with headers such as volume_lh_hippocampus, or say what yours "
-            "mean with `columns: {YOUR_HEADER: volume_lh_hippocampus}`."
+def _joined(listing: Part | None, parts: list[Part], within: int) -> Part:
+    # MRI comes first, as its date is the visit's. ADNIMERGE yields to the tables that it sums up.
+    measuring = sorted(
+        (_as_listed(part, listing, within) for part in parts if part.measures),
+        key=lambda part: (part.layout == adni.MERGE.name, not mri_columns(part.rows)),
+    )
+    visits = measuring[0] if measuring else listing
+    assert visits is not None
+    others = [*([listing] if listing and measuring else []), *(p for p in parts if not p.measures)]
+    for part in measuring[1:]:
+        visits = join(visits, part, within, "adds")
+    if visits.layout and not listing:
+        # Downloads have rows for visits at which nobody was scanned.
+        rows = visits.rows
+        scanned = rows[mri_columns(rows) + pet_columns(rows)].notna().any(axis=1)
+        visits = replace(
+            visits, rows=rows[scanned | rows["checks"].map(bool)].reset_index(drop=True)
         )
-    cohort = people[0] if listed else set().union(*(people[at] for at in makers))
-    problems, notes, kept = [], [], []
-    for at, part in enumerate(spelt):
-        # A table with the very same columns is more of the same, and need not share anyone.
-        others = [
-            other
-            for other in ([0] if listed and at else makers)
-            if other != at and _kind(spelt[other]) != _kind(part)
-        ]
-        theirs = set().union(*(people[other] for other in others))
-        if others and (at or not listed) and not people[at] & theirs:
-            problems.append(_no_match(part, spelt[others[0]]))
-        elif (strangers := sorted(people[at] - cohort - set(settings.leave_out))) and (
-            not part.layout
-        ):
-            why = f"{spelt[0].origin} does not list them" if listed else "they have no features"
-            notes.append(f"Left out of {part.origin}, as {why}: {some(strangers)}.")
-        rows = _without(part.rows[part.rows["subject"].isin(cohort)], settings.leave_out)
-        kept.append(replace(part, rows=rows.reset_index(drop=True)))
-    raise_any(problems[-1:] if len(parts) == 2 else problems)
-    return kept, notes
+    # What is said of a visit comes before what is said of the person.
+    for part in sorted(others, key=lambda part: part.is_timeless):
+        visits = join(visits, part, within, "lists" if part is listing else "describes")
+    return visits
 
 
-def _kind(part: Part) -> object:
-    return part.layout or frozenset(part.rows.columns)
+def _dated(folders: Sequence[Part], tables: Sequence[Part]) -> list[Part]:
+    """A folder's session takes its date from a table. A sidecar's is often shifted for privacy."""
+    dates: dict[VisitId, float] = {}
+    for table in reversed(tables):
+        rows = table.rows[table.rows["date"].notna() & (table.rows["session"] != "")]
+        dates |= {visit_key(*v): day for v, day in zip(visits_in(rows), rows["date"], strict=True)}
 
+    def dated(rows: pd.DataFrame) -> pd.DataFrame:
+        known = pd.Series([dates.get(visit_key(*v)) for v in visits_in(rows)], dtype=float)
+        return rows.assign(date=known.fillna(rows["date"]))
 
-def _no_match(part: Part, other: Part) -> str:
-    ours, theirs = (sorted(set(p.rows["subject"].tolist())) for p in (part, other))
-    loose = [{plain(subject_key(name)).lstrip("0") for name in ids} for ids in (ours, theirs)]
-    fix = (
-        "They differ only in case, punctuation or leading zeros; spell them alike."
-        if loose[0] & loose[1]
-        else "Name the right column with `columns: {YOUR_HEADER: subject}`, or correct the "
-        "pattern; `id_pattern` splits ids that hold the session too."
-    )
-    return (
-        f"No id in {part.origin} ({some(ours, 3)}) matches one in {other.origin} "
-        f"({some(theirs, 3)}). {fix}"
-    )
-
-
-def _without(rows: pd.DataFrame, unwanted: Sequence[str]) -> pd.DataFrame:
-    if not (names := set(unwanted)):
-        return rows
-    visits = zip(rows["subject"].tolist(), rows["session"].tolist(), strict=True)
-    return rows.loc[[not names & names_of(*visit) for visit in visits]]
-
-
-def _with_known_dates(parts: list[Part], tables: int) -> list[Part]:
-    """A folder's session takes its date from a table that has that session."""
-    dates: dict[tuple[str, str], float] = {}
-    for part in reversed(parts[:tables]):
-        dated = part.rows[part.rows["date"].notna() & (part.rows["session"] != "")]
-        keys = map(visit_key, dated["subject"].tolist(), dated["session"].tolist())
-        dates |= dict(zip(keys, dated["date"].tolist(), strict=True))
-    for at in range(tables, len(parts)) if dates else ():
-        rows = parts[at].rows
-        keys = map(visit_key, rows["subject"].tolist(), rows["session"].tolist())
-        known = pd.Series([dates.get(key, np.nan) for key in keys], dtype=float)
-        parts[at] = replace(parts[at], rows=rows.assign(date=rows["date"].fillna(known)))
-    return parts
+    return [replace(part, rows=dated(part.rows)) if dates else part for part in folders]
 
 
 def _numbered(part: Part) -> Part:
@@ -178,17 +98,46 @@ def _numbered(part: Part) -> Part:
     return replace(part, rows=rows)
 
 
+def _with_transforms(parts: list[Part], within: int) -> list[Part]:
+    """A transform belongs to one PET scan, whichever visit that scan goes to."""
+    if not parts or "transform" not in parts[-1].rows:
+        return parts
+    *others, pet, transforms = parts
+    rows = join(pet, transforms, within, "describes").rows
+    paths = rows["transform"].dropna().map(lambda scans: scans[0].path)
+    if not paths.is_unique:
+        shared = some(paths[paths.duplicated()])
+        raise StudyError(f"One transform fits several PET scans: {shared}. {_WHICH_VISIT}")
+    return [*others, replace(pet, rows=rows)]
+
+
+def _as_listed(part: Part, listing: Part | None, within: int) -> Part:
+    """An MRI takes the listed sessions and dates before it meets PET, which may lack some."""
+    if not listing or listing.is_timeless or not mri_columns(part.rows):
+        return part
+    pairs = pair(part.rows, listing.rows, within)
+    uses = Counter(b for _, b in pairs)
+    pairs = [(a, b) for a, b in pairs if uses[b] == 1]
+    pairs += [(a, -1) for a in sorted(set(range(len(part.rows))) - {a for a, _ in pairs})]
+    rows = part.rows.iloc[[a for a, _ in pairs]].reset_index(drop=True)
+    listed = listing.rows[["session", "date"]].reindex([b for _, b in pairs]).reset_index(drop=True)
+    session = rows["session"].where(rows["session"] != "", listed["session"].fillna(""))
+    return replace(
+        part, rows=rows.assign(session=session, date=rows["date"].fillna(listed["date"]))
+    )
+
+
 def _named(rows: pd.DataFrame) -> pd.DataFrame:
     """Visits that only their dates tell apart take those as their sessions."""
-    alike = rows.duplicated(["subject", "session"], keep=False) & rows["date"].notna()
-    sessions = [
-        f"{session}_{written(date)}".lstrip("_") if renamed else session
-        for session, date, renamed in zip(
-            rows["session"].tolist(), rows["date"], alike, strict=True
-        )
+    later = rows.duplicated(["subject", "session"])
+    alike = rows.duplicated(["subject", "session"], keep=False) & (later | (rows["session"] == ""))
+    renamed = rows[alike & rows["date"].notna()]
+    rows = rows.copy()
+    rows.loc[renamed.index, "session"] = [
+        f"{session}_{written(date)}".lstrip("_")
+        for session, date in zip(renamed["session"], renamed["date"], strict=True)
     ]
-    rows = rows.assign(session=pd.Series(sessions, rows.index, dtype="str"))
-    if (twice := rows[rows.duplicated(["subject", "session"])]).size:
+    if not (twice := rows[rows.duplicated(["subject", "session"])]).empty:
         raise StudyError(
             f"The visits of {some(twice['subject'])} cannot be told apart. "
             "Give every row of theirs a session or a date."
@@ -196,10 +145,10 @@ def _named(rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _with_personal(rows: pd.DataFrame, parts: Sequence[Part]) -> pd.DataFrame:
+def _with_lifelong(rows: pd.DataFrame, tables: Sequence[Part]) -> pd.DataFrame:
     """What does not change is taken from any row of the person, and age from the date of birth."""
-    for name in _PERSONAL:
-        if given := [part.rows[["subject", name]] for part in parts if name in part.rows]:
+    for name in _LIFELONG:
+        if given := [table.rows[["subject", name]] for table in tables if name in table.rows]:
             said = pd.concat(given).dropna().drop_duplicates()
             agreed = said.drop_duplicates("subject", keep=False).set_index("subject")[name]
             rows[name] = rows[name].fillna(rows["subject"].map(agreed))
@@ -210,43 +159,35 @@ def _with_personal(rows: pd.DataFrame, parts: Sequence[Part]) -> pd.DataFrame:
     return rows
 
 
-def _check_shared_scans(rows: pd.DataFrame, origin: str) -> list[str]:
+def _shared_scans(rows: pd.DataFrame, origin: str) -> list[str]:
     """One MRI may serve several PET scans. Any other scan without a session is a question."""
-    fix = "Put {session} in the pattern, or give the table a `session` or `date` column."
     numbers = rows.reindex(columns=["subject", "mri_row", "pet_row", "diagnosis"])
-    with_pet = numbers.dropna(subset="pet_row")
-    if (shared := with_pet[with_pet.duplicated("pet_row")]).size:
-        raise StudyError(
-            f"{origin}: one PET scan fits several visits of {some(shared['subject'])}. {fix}"
-        )
-    with_mri = numbers.dropna(subset="mri_row")
-    labels = with_mri[with_mri["pet_row"].isna()].dropna(subset="diagnosis")
-    labels = labels.drop_duplicates(["mri_row", "diagnosis"])
-    if (torn := labels[labels.duplicated("mri_row")]).size:
-        raise StudyError(
-            f"{origin}: one MRI fits several visits of {some(torn['subject'])}, whose diagnoses "
-            f"differ. {fix}"
-        )
-    shared = with_mri[with_mri.duplicated("mri_row")]
-    return [f"One MRI serves several visits of {some(shared['subject'])}."] if shared.size else []
 
+    def sharing(rows: pd.DataFrame, scan: str) -> str:
+        return some(rows["subject"][rows[scan].notna() & rows.duplicated(scan)])
 
-def _one_label_notes(rows: pd.DataFrame, parts: Sequence[Part]) -> list[str]:
-    return [
-        f"{part.origin} has one diagnosis for each person, which is used for all their visits."
-        for part in parts
-        if "diagnosis" in part.rows and is_timeless(part.rows) and not rows["subject"].is_unique
-    ]
+    if who := sharing(numbers, "pet_row"):
+        raise StudyError(f"{origin}: one PET scan fits several visits of {who}. {_WHICH_VISIT}")
+    labels = numbers[numbers["pet_row"].isna() & numbers["diagnosis"].notna()]
+    if not pet_columns(rows) and (who := sharing(labels.drop_duplicates(), "mri_row")):
+        raise StudyError(
+            f"{origin}: one MRI fits several visits of {who}, whose diagnoses differ. "
+            f"{_WHICH_VISIT}"
+        )
+    return (
+        [f"One MRI serves several visits of {who}."] if (who := sharing(numbers, "mri_row")) else []
+    )
 
 
 def _within_limit(rows: pd.DataFrame, within: int) -> pd.DataFrame:
     """Withhold a PET or a diagnosis that its own row dates too far from the MRI."""
     checks = rows["checks"].tolist()
-    for name, modality, what, columns in (
+    dated: tuple[tuple[str, Modality, str, list[str]], ...] = (
         ("pet_date", "pet", "PET", pet_columns(rows)),
-        ("diagnosis_date", "table", "diagnosis", ["diagnosis"]),
-    ):
-        if name not in rows or not set(columns) <= set(rows.columns):
+        ("diagnosis_date", "table", "diagnosis", ["diagnosis"] if "diagnosis" in rows else []),
+    )
+    for name, modality, what, columns in dated:
+        if name not in rows or not columns:
             continue
         gaps = (rows[name] - rows["date"]).abs()
         far = (gaps > within) & rows[columns].notna().any(axis=1)
@@ -256,7 +197,5 @@ def _within_limit(rows: pd.DataFrame, within: int) -> pd.DataFrame:
                 f"The {what} is {gaps.iloc[at]:.0f} days from the MRI, so it is not used. "
                 f"`pair_within_days` is {within}."
             )
-            checks[at] += (
-                Check(modality=modality, status="excluded", reason=reason, name="too-far-apart"),
-            )
+            checks[at] += (withheld(modality, "too-far-apart", reason),)
     return rows.assign(checks=pd.Series(checks, dtype=object))

@@ -75,7 +75,8 @@ def read_sessions(root: Path, settings: CohortSettings) -> tuple[Part, list[Path
     """BIDS's `sub-*/sub-*_sessions.tsv` files as one table, and the files."""
     people = [name for name in names_in(root) if name.startswith("sub-")]
     files = [f for name in people if (f := root / name / f"{name}_sessions.tsv").is_file()]
-    cells, numbers = [], []
+    cells = []
+    numbers: list[int] = []
     for file in files:
         header, rows = read_rows(file)
         numbers += rows

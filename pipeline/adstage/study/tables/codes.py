@@ -22,13 +22,13 @@ def read_diagnoses(cells: list[str], settings: CohortSettings) -> list[str]:
         return None if re.search(r"[?+]|-$", cell) else DIAGNOSES.get(plain(cell))
 
     advice = (
-        "Say what each means with `labels: {{{}: CN}}`, using CN, MCI, EMCI, LMCI, AD or unknown."
+        "Say what each means with `labels: {{{}: ...}}`, using CN, MCI, EMCI, LMCI, AD or unknown."
     )
     return _translated(cells, settings.labels, usual, advice)
 
 
 def read_sexes(cells: list[str], settings: CohortSettings) -> list[str]:
-    advice = "Say what each means with `sexes: {{{}: F}}`, using F, M or unknown."
+    advice = "Say what each means with `sexes: {{{}: ...}}`, using F, M or unknown."
     return _translated(cells, settings.sexes, lambda cell: SEXES.get(plain(cell)), advice)
 
 

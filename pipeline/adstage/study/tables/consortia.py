@@ -52,7 +52,7 @@ LAYOUTS = (
         missing=("-4",),
         verdicts=(
             Verdict("NACCUDSD", ("2",), "diagnosis", "impaired but not MCI"),
-            Verdict("NACCALZD", ("0",), "diagnosis", "an impairment that is not Alzheimer's"),
+            Verdict("NACCALZD", ("0",), "diagnosis", "a dementia that is not Alzheimer's", "AD"),
         ),
     ),
     Layout(

@@ -31,7 +31,7 @@ _UNSIDED = {
     "volume_icv": "volumeicv estimatedtotalintracranialvol etiv intracranialvol icv "
     "intracranialvolume totalintracranialvolume tiv",
     "volume_brainstem": "volumebrainstem brainstem brainstemvolume",
-    "suvr_summary": "suvrsummary summarysuvr summarysuvrwholecerebnorm",
+    "suvr_summary": "suvrsummary summarysuvr",
     "centiloid": "centiloid centiloids",
 }
 # The first header of a stats2table file, whose column holds the subjects.

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from adstage.study.columns import features_in
 from adstage.study.tables.headers import bare
 
 
@@ -15,6 +16,8 @@ class Verdict:
     voids: str
     """A regular expression for the columns that such a value withholds."""
     meaning: str = "a failed quality check"
+    diagnosis: str = ""
+    """Limits the verdict to rows with this diagnosis."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,12 @@ class Layout:
     id_pattern: str | None = None
     """Splits an id that holds the session too."""
     note: str = ""
+    refusal: str = ""
+    """Why the table must not be read, although its headers look usable."""
+
+    @property
+    def has_features(self) -> bool:
+        return bool(self.families or features_in(self.columns))
 
     def fits(self, header: Collection[str]) -> bool:
         present = set(map(bare, header))

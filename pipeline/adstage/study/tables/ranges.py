@@ -2,7 +2,7 @@
 
 import math
 
-from adstage.study.columns import CORTEX, family
+from adstage.study.columns import CORTEX, family, sides_of
 
 Range = tuple[float, float]
 
@@ -29,14 +29,12 @@ _FAMILIES = {
     "suvr": (0.01, 10),
     "centiloid": (-100, 500),
 }
-# The sum of the two sides, which is all that ADNIMERGE gives.
-_BILATERAL = "volume_bilateral_"
 
 
 def possible(column: str) -> Range:
     if is_known_volume(column):
         low, high = _VOLUMES[column.rpartition("_")[2]]
-        return (2 * low, 2 * high) if column.startswith(_BILATERAL) else (low, high)
+        return (2 * low, 2 * high) if sides_of(column) else (low, high)
     return _FIELDS.get(column) or _FAMILIES.get(family(column) or "", (-math.inf, math.inf))
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from adstage.study.columns import family
+from adstage.study.columns import COVARIATES, family, features_in
 from adstage.study.settings import CohortSettings
 from adstage.study.spellings import plain
 from adstage.study.tables.consortia import layout_of
@@ -36,27 +36,42 @@ class Selection:
 
 def select(header: list[str], settings: CohortSettings) -> Selection:
     own = {plain(written): name for written, name in settings.columns.items()}
-    stated = defaultdict(list)
+    stated: dict[str, list[Source]] = defaultdict(list)
     for written in header:
         if name := own.get(plain(written)) or own.get(bare(written)):
             stated[name].append((written,))
     free = [h for h in header if plain(h) not in own and bare(h) not in own]
 
-    layout = layout_of(header)
     sources = _usual(free)
+    layout = layout_of(header)
+    if layout and not layout.has_features and features_in([*sources, *stated]):
+        layout = None  # The user's own table, which borrows some of a clinical table's headers.
     if layout:
-        spelt = {bare(written): written for written in reversed(free)}
-        sources = {name: s for name, s in sources.items() if family(name) in layout.families}
-        for name, choices in layout.columns.items():
-            joined = ([bare(part) for part in choice.split("+")] for choice in choices.split())
-            found = [tuple(spelt[p] for p in parts) for parts in joined if set(parts) <= set(spelt)]
-            if found:
-                sources[name] = found
+        sources = _by_layout(layout, free, sources)
     stated.pop("ignore", None)
     sources |= stated
     if "age" in sources:
         sources.pop("birth", None)
     return Selection(header, layout, sources, frozenset(stated))
+
+
+def _by_layout(
+    layout: Layout, header: list[str], usual: dict[str, list[Source]]
+) -> dict[str, list[Source]]:
+    spelt = {bare(written): written for written in reversed(header)}
+    sources = {}
+    for name, choices in layout.columns.items():
+        joined = ([bare(part) for part in choice.split("+")] for choice in choices.split())
+        if found := [tuple(map(spelt.__getitem__, p)) for p in joined if set(p) <= set(spelt)]:
+            sources[name] = found
+    # People often add diagnoses and demographics to a download.
+    taken = {source for found in sources.values() for source in found}
+    return {
+        name: found
+        for name, found in usual.items()
+        if (family(name) in layout.families or name in ("diagnosis", *COVARIATES))
+        and found[0] not in taken
+    } | sources
 
 
 def _usual(header: list[str]) -> dict[str, list[Source]]:

@@ -72,9 +72,9 @@ def _under_header(
     wanted = set(choose(header))
     places = [place for place, name in enumerate(header) if name in wanted]
 
-    body = {}
+    body: dict[int, list[str]] = {}
     for number, cells in chain(top[position + 1 :], rows):
-        if cells == written or not "".join(cells).strip() or _is_remark(cells):
+        if cells == written or not "".join(cells).strip() or (header[1:] and _is_remark(cells)):
             continue
         _limit(path, len(body) + 1, MAX_ROWS, "rows")
         if "".join(cells[len(header) :]).strip():

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adstage.study.checks import Check
-from adstage.study.columns import family, features_in
+from adstage.study.checks import Check, withheld
+from adstage.study.columns import DESCRIPTORS, family, features_in
 from adstage.study.ids import Roster
-from adstage.study.part import Part
+from adstage.study.part import WITHHELD, Part
 from adstage.study.problems import StudyError, gathered_in, raise_any, some
 from adstage.study.settings import CohortSettings
 from adstage.study.spellings import MISSING, plain
@@ -28,6 +28,7 @@ from adstage.study.tracers import AMYLOID_TRACERS
 
 _DATES = ("date", "pet_date", "diagnosis_date", "entry_date", "birth")
 _NAMES = ("subject", "session", "site", "full_id")
+_WORDS = ("session", "diagnosis", "sex")
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "median", "sd", "count")
 # The usual codes for a missing value that could pass for a texture, which has no bounds.
 _SENTINELS = (-999, -9999)
@@ -59,13 +60,21 @@ def read_cells(
             f"{origin} has no column of ids among {some(filter(None, selection.header), 8)}. "
             "Head it `subject`, or name it with `columns: {YOUR_HEADER: subject}`."
         )
+    if selection.layout and selection.layout.refusal:
+        raise StudyError(f"{origin} {selection.layout.refusal}")
     ids = cells[selection.sources["subject"][0][0]].tolist()
+    words = [selection.sources[name][0][0] for name in _WORDS if name in selection.sources]
     end = len(ids)
-    while end and plain(ids[end - 1]) in _TOTALS:
+    while end and plain(ids[end - 1]) in _TOTALS and not cells[words].iloc[end - 1].any():
         end -= 1
     if not end:
         raise StudyError(f"{origin} has headers but no rows. Check that it was saved whole.")
-    return _Table(origin, cells.iloc[:end], selection, settings).read(roster)
+    table = _Table(origin, cells.iloc[:end], selection, settings)
+    if ids[end:]:
+        table.notes.append(
+            f"{origin}: the rows {some(ids[end:])} are taken for totals, not people."
+        )
+    return table.read(roster)
 
 
 class _Table:
@@ -106,7 +115,8 @@ class _Table:
         if self.in_cm3:
             self.notes.append(f"{self.origin}: {some(self.in_cm3)} in cm³, converted to mm³.")
         notes = tuple(note.strip() for note in self.notes)
-        return Part(self.origin, rows, self.layout.name if self.layout else "", notes)
+        unused = tuple(h for h in self.selection.header if h and h not in self.cells)
+        return Part(self.origin, rows, self.layout.name if self.layout else "", notes, unused)
 
     def _title(self, name: str) -> str:
         return self.selection.sources[name][0][0]
@@ -115,7 +125,7 @@ class _Table:
         if at not in self.reasons:
             return ()
         reason = f"{self.origin}, row {self.cells.index[at]}: {'; '.join(self.reasons[at])}."
-        return (Check(modality="table", status="excluded", reason=reason, name="table-value"),)
+        return (withheld("table", "table-value", reason),)
 
     def _column(self, name: str, sources: list[Source]) -> Any:
         first, *others = (self._text(name, source) for source in sources)
@@ -144,20 +154,18 @@ class _Table:
         cells: list[str] = self.cells[source[0]].tolist()
         if name == "subject":
             return cells
-        # NA may well be a site or a visit, and a label of the user's own is never missing.
-        missing = {"n/a"} if name in _NAMES and not self.layout else set(MISSING)
+        # NA may be a session's name, or a site's in a table that adstage wrote.
+        own = self.selection.header[: len(DESCRIPTORS)] == DESCRIPTORS
+        literal = not self.layout and (name == "session" or (name == "site" and own))
+        missing = {"n/a"} if literal else set(MISSING)
         if name == "diagnosis":
             missing -= set(map(code, self.settings.labels))
         if self.layout and name != "centiloid":
             missing |= {form for c in self.layout.missing for form in (c, f"{c}.0")}
         meant = {cell: "" for cell in set(cells) if cell.lower() in missing}
-        codes = self.layout.codes if self.layout else {}
-        for header, words in codes.items():
+        for header, words in self.layout.codes.items() if self.layout else ():
             if bare(header) == bare(source[0]) and not family(name):
-                own = set(map(code, self.settings.labels)) if name == "diagnosis" else set()
-                filled = (
-                    cell for cell in set(cells) - set(meant) if cell and code(cell) not in own
-                )
+                filled = set(cells) - {"", *meant}
                 meant |= {cell: words.get(code(cell), words.get("*", cell)) for cell in filled}
         return [meant.get(cell, cell) for cell in cells] if meant else cells
 
@@ -231,12 +239,12 @@ class _Table:
             if not header or not voided:
                 continue
             cells = self.cells[header].tolist()
-            values = set(verdict.values)
-            if verdict.header in (self.layout.codes if self.layout else ()):
-                values -= set(map(code, self.settings.labels))
-            failing = {cell for cell in set(cells) if code(cell) in values}
-            places = [at for at, cell in enumerate(cells) if cell in failing]
-            rows.loc[places, voided] = np.nan
+            failing = {cell for cell in set(cells) if code(cell) in verdict.values}
+            hit = np.array([cell in failing for cell in cells])
+            if verdict.diagnosis:
+                hit &= (rows["diagnosis"] == verdict.diagnosis).to_numpy()
+            places = np.flatnonzero(hit).tolist()
+            rows.loc[hit, voided] = WITHHELD if voided == ["diagnosis"] else np.nan
             for at in places:
                 found = f"{header} is {cells[at]} ({verdict.meaning})"
                 self.reasons[at].append(f"{found}, which withholds {some(voided, 3)}")
