@@ -22,7 +22,8 @@ MOST_FRAMES = 256
 MOST_BYTES = 16 * 2**30
 # Wide enough for any scanner; beyond this the header is in another unit, or damaged.
 _VOXEL_MM = (0.2, 12.0)
-_MM_PER_UNIT = {"meter": 1000, "micron": 0.001}
+# By NIfTI's codes for metres and microns.
+_MM_PER_UNIT = {1: 1000, 3: 0.001}
 
 COPY_AGAIN = "Copy or export it again."
 
@@ -81,7 +82,7 @@ def open_image(path: Path) -> ImageFile:
 
 def _open_mgh(path: Path) -> ImageFile:
     # nibabel's loader would unzip the whole file to reach its footer, and invent an orientation.
-    with ImageOpener(path) as file:
+    with ImageOpener(str(path)) as file:
         block = file.read(header_dtype.itemsize)
     header = MGHHeader(block)
     if np.frombuffer(block, header_dtype)["goodRASFlag"][0] <= 0:
@@ -101,7 +102,7 @@ def _open_analyze_or_nifti(path: Path) -> ImageFile:
     if not (header["sform_code"] or header["qform_code"]):
         raise _no_orientation(path)
     # The sform rules when it is set, as in FreeSurfer, FSL and SPM.
-    mm = _MM_PER_UNIT.get(nib.nifti1.unit_codes.label.get(int(header["xyzt_units"]) % 8, ""), 1)
+    mm = _MM_PER_UNIT.get(int(header["xyzt_units"]) % 8, 1)
     affine = np.diag([mm, mm, mm, 1]) @ image.affine
     mirrored = header["qform_code"] and np.linalg.det(affine) * header["pixdim"][0] < 0
     return _image_file(path, image.dataobj, affine, forms_mirrored=bool(mirrored))
@@ -130,8 +131,9 @@ def _frames(proxy: Any, numbers: Sequence[int]) -> Iterator[Array]:
             file.seek(proxy.offset + number * frame_bytes)
             data = np.empty(shape[::-1], proxy.dtype)
             # Plane by plane, since gzip would hold a second copy of all it is asked for.
-            if sum(file.readinto(plane.data.cast("B")) for plane in data.view("B")) < frame_bytes:
-                raise EOFError("it ends too early")
+            for plane in data.reshape(shape[2], -1).view(np.uint8):
+                if file.readinto(plane.data) != plane.size:
+                    raise EOFError("it ends too early")
             scaled = (proxy.slope, proxy.inter) != (1, 0)
             yield (data * np.float32(proxy.slope) + np.float32(proxy.inter) if scaled else data).T
         # gzip verifies its checksum only at the end, and nibabel alone would stop short of it.

@@ -71,7 +71,7 @@ class SubjectFolder:
         cropped = whole.crop(box)
         with np.errstate(invalid="ignore"):
             labels = Volume(cropped.data.astype(np.uint16), cropped.affine)
-        length = (labels.data.shape * labels.spacing).max()
+        length = (labels.spacing * labels.data.shape).max()
         if length > _LONGEST_MM or not np.array_equal(labels.data, cropped.data):
             raise DataFault("unreadable", f"{path} is not a brain's segmentation. {COPY_AGAIN}")
         return Segmentation(path, labels, box, whole.data.shape, whole.affine)

@@ -46,7 +46,7 @@ def measure_texture(
     # Every feature is counted in voxels, so it compares across scans only at one voxel size.
     if finer := image.spacing.min() < 0.95:
         findings.notes.append(f"Resampled from {image.spacing.min():.2g} mm to 1 mm.")
-    features = {}
+    features: dict[str, float] = {}
     for side in SIDES:
         label = SUBCORTICAL_IDS[f"{side}_hippocampus"]
         if segmentation.counts[label] < _FEWEST_VOXELS:
@@ -74,7 +74,7 @@ def texture_of(image: Array, mask: Array, bins: int) -> dict[str, float]:
 
     arrays = (np.where(mask, image, 0).astype(float), mask.astype(np.uint8))
     images = [SimpleITK.GetImageFromArray(array) for array in arrays]
-    features = {}
+    features: dict[str, float] = {}
     for family, names in ((RadiomicsGLCM, CO_OCCURRENCE), (RadiomicsGLRLM, RUN_LENGTH)):
         calculator = family(*images, binCount=bins)
         for name in names.values():

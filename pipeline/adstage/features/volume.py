@@ -32,6 +32,11 @@ class Volume:
         """The centres of the voxels in a mask, in the order of `data[mask]`."""
         return move(self.affine, np.array(np.nonzero(mask), np.float32))
 
+    def every(self, steps: ArrayLike) -> "Volume":
+        """Every so many voxels along each axis, without smoothing."""
+        i, j, k = np.broadcast_to(steps, 3)
+        return Volume(self.data[::i, ::j, ::k], self.affine @ np.diag([i, j, k, 1]))
+
     def crop(self, box: Box) -> "Volume":
         corner = translation([side.start for side in box])
         return Volume(np.ascontiguousarray(self.data[box]), self.affine @ corner)
@@ -64,7 +69,7 @@ def blur(volume: Volume, fwhm: float, spacing: float = 0) -> Volume:
         _gaussian_rows(size, fwhm / FWHM_PER_SIGMA / mm, step)
         for size, mm, step in zip(volume.data.shape, volume.spacing, steps, strict=True)
     ]
-    data = volume.data.astype(np.float32, copy=False)
+    data: Array = volume.data.astype(np.float32, copy=False)
     missing = np.isnan(data)
     if missing.any():
         measured = _apply_rows(kernels, (~missing).astype(np.float32))

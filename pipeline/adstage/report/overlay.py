@@ -13,7 +13,7 @@ from adstage.features.pet.amyloid import AlignedPet
 from adstage.features.pet.regions import WHOLE_CEREBELLUM
 from adstage.features.pet.tissues import TISSUES
 from adstage.features.visit import Visit
-from adstage.features.volume import Array, Volume, nearest, sample
+from adstage.features.volume import Array, nearest, sample
 
 OVERLAY = "overlay.webp"
 THUMBNAIL = "thumbnail.webp"
@@ -71,11 +71,11 @@ class _Painter:
     def __init__(self, pet: AlignedPet) -> None:
         self.pet = pet
         self.labels = pet.segmentation.labels
-        sparse = Volume(self.labels.data[::3, ::3, ::3], self.labels.affine @ np.diag([3, 3, 3, 1]))
+        sparse = self.labels.every(3)
         self.points, self.ids = sparse.points(sparse.data > 0), sparse.data[sparse.data > 0]
         self.centre = (self.points.min(axis=1) + self.points.max(axis=1)) / 2
         if pet.t1 is not None:
-            self.white = np.percentile(pet.t1.data[::3, ::3, ::3][sparse.data > 0], 98) or 1
+            self.white = np.percentile(pet.t1.every(3).data[sparse.data > 0], 98) or 1
         self.font = ImageFont.load_default(13)
 
     def sheet(self, rows: tuple[tuple[Plane, ...], ...], size: int, detailed: bool) -> Image.Image:
@@ -103,9 +103,9 @@ class _Painter:
         for colour, region in outlines.items():
             panel.paste(colour, mask=Image.fromarray(_edge(region) * np.uint8(170)))
 
-        draw, (left, right) = ImageDraw.Draw(panel), _VIEWS[plane.view][3]
-        draw.text((6, 4), left, "white", self.font, anchor="la")
-        draw.text((size - 6, 4), right, "white", self.font, anchor="ra")
+        draw, sides = ImageDraw.Draw(panel), _VIEWS[plane.view][3]
+        draw.text((6, 4), sides[0], "white", self.font, anchor="la")
+        draw.text((size - 6, 4), sides[1], "white", self.font, anchor="ra")
         return panel
 
     def _points(self, plane: Plane, size: int) -> Array:

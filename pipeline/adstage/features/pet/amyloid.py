@@ -12,7 +12,7 @@ from adstage.features.pet.alignment import align
 from adstage.features.pet.centiloid import equation_for
 from adstage.features.pet.padding import grown_by_a_voxel
 from adstage.features.pet.partial_volume import corrected_uptake
-from adstage.features.pet.regions import SUMMARY, WHOLE_CEREBELLUM, Regions
+from adstage.features.pet.regions import CEREBRAL_WHITE, SUMMARY, WHOLE_CEREBELLUM, Regions
 from adstage.features.pet.scan import read_scan
 from adstage.features.pet.tissues import head_of
 from adstage.features.pet.uptake_checks import (
@@ -92,7 +92,12 @@ def measure_amyloid(
 
 def _regions_of(segmentation: Segmentation, settings: PetSettings, findings: Findings) -> Regions:
     regions = Regions(segmentation)
-    needed = {"cortical regions": SUMMARY, "cerebellum": WHOLE_CEREBELLUM}
+    needed = {
+        "cortical regions": SUMMARY,
+        "cerebellum": WHOLE_CEREBELLUM,
+        "left white matter": CEREBRAL_WHITE[:1],
+        "right white matter": CEREBRAL_WHITE[1:],
+    }
     for name, region in {**needed, "reference region": settings.reference}.items():
         if not regions.mask(region).any():
             fix = RUN_AGAIN if name in needed else "Check pet.reference."

@@ -42,7 +42,7 @@ def average_frames(image: ImageFile, weights: Weights, findings: Findings) -> Vo
         assert model is not None
         frame = _cropped(Volume(data, image.affine), box)
         activity.append(np.nansum(frame.data) * weights.decay[number])
-        pose = fit_rigid(blur(frame, _FWHM, 3), model, pose, steps=30, tolerance=0.02).pose
+        pose = fit_rigid(blur(frame, _FWHM, 3), model, pose, steps=30, tolerance=0.02)
         moved = distance(pose, np.eye(4), model.points)
         if moved > _STILL_MM:
             frame = resample(frame, frame.data.shape, pose @ frame.affine)
@@ -59,13 +59,13 @@ def average_frames(image: ImageFile, weights: Weights, findings: Findings) -> Vo
 
 def _around_body(frame: Volume, image: ImageFile) -> Box:
     steps = np.maximum(4 // frame.spacing, 1).astype(int)
-    sparse = frame.data[:: steps[0], :: steps[1], :: steps[2]].astype(np.float32)
-    sparse = np.nan_to_num(sparse, posinf=0, neginf=0)
-    smooth = blur(Volume(sparse, frame.affine @ np.diag([*steps, 1])), 16)
+    sparse = frame.every(steps)
+    uptake = np.nan_to_num(sparse.data.astype(np.float32), posinf=0, neginf=0)
+    smooth = blur(Volume(uptake, sparse.affine), 16)
     # Not the maximum, which may be a vial or an injection site: the brightest half litre.
     brightest = min(int(500_000 / smooth.spacing.prod()), smooth.data.size // 4) + 1
     level = np.partition(smooth.data.ravel(), -brightest)[-brightest]
-    if not level > 0 or sparse.min() == sparse.max():
+    if not level > 0 or uptake.min() == uptake.max():
         raise DataFault("unreadable", f"{image.path} is blank, or nearly so. {COPY_AGAIN}")
     box = bounding_box(smooth.data > _BODY_LEVEL * level, _MARGIN_MM / smooth.spacing)
     return tuple(slice(s.start * n, s.stop * n) for s, n in zip(box, steps, strict=True))

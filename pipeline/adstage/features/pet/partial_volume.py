@@ -37,7 +37,7 @@ def corrected_uptake(pet: Volume, segmentation: Segmentation, head: Head, fwhm: 
     for share in cells.shares(groups, len(_GROUPS)):
         columns.append(blur(Volume(share, cells.affine), fwhm).data[measured])
         rest -= share
-    for shell in (*head.shells, True):
+    for shell in (*head.shells, np.ones(cells.shape, bool)):
         columns.append(blur(Volume(rest * shell, cells.affine), fwhm).data[measured])
     columns.append(values[measured])
 

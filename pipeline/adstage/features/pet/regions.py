@@ -60,7 +60,7 @@ class Regions:
         if region == "composite":
             return min(self.coverage(values, part) for part in _COMPOSITE)
         mask = self.mask(region)
-        return np.count_nonzero(np.isfinite(values[mask])) / max(np.count_nonzero(mask), 1)
+        return float(np.isfinite(values[mask]).mean()) if mask.any() else 0.0
 
     def each(self, values: Array) -> dict[str, tuple[float, float]]:
         """The mean and coverage of every grey region that the segmentation has."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from nibabel.quaternions import angle_axis2mat
 
-from adstage.features.volume import Array, Volume, move, sample_with_gradient, translation
+from adstage.features.volume import Array, Volume, move, sample, sample_with_gradient, translation
 
 # Turns are measured by how far they carry a point this far from the centre: about the cortex.
 _RADIUS_MM = 60.0
@@ -33,32 +33,31 @@ class Model:
         return np.asarray(self.points.mean(axis=1, dtype=float))
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    pose: Array
-    """Takes the model's points into the image."""
-    explained: float
-    """The share of the image's variance that the mix explains, with outliers weighted down."""
-    mix: Array
-    """The amount of each map."""
+def fit_rigid(image: Volume, model: Model, pose: Array, *, steps: int, tolerance: float) -> Array:
+    """Minimise 1 - R² from a starting pose, until a step is shorter than `tolerance` mm.
 
-
-def fit_rigid(image: Volume, model: Model, pose: Array, *, steps: int, tolerance: float) -> Fit:
-    """Minimise 1 - R² from a starting pose, until a step is shorter than `tolerance` mm."""
+    A pose takes the model's points into the image.
+    """
     return _descend(image, model, pose, _RIGID, steps, tolerance)
 
 
-def fit_affine(image: Volume, model: Model, pose: Array, *, steps: int, tolerance: float) -> Fit:
+def fit_affine(image: Volume, model: Model, pose: Array, *, steps: int, tolerance: float) -> Array:
     """As `fit_rigid`, but the model may also stretch and shear."""
     return _descend(image, model, pose, _AFFINE, steps, tolerance)
 
 
-def turn(vector: Array, centre: Array) -> Array:
-    """The rotation about a point, by the vector's length in radians."""
+def explained(image: Volume, model: Model, pose: Array) -> float:
+    """The share of the image's variance that the best mix explains, outliers weighted down."""
+    products = _regress(model, sample(image, move(pose, model.points))[None])
+    return 0.0 if products is None else float(1 - products[0].item() / products[1].item())
+
+
+def turn(vector: Array) -> Array:
+    """The rotation about a vector, by its length in radians."""
     rotation = np.eye(4)
     if angle := np.linalg.norm(vector):
         rotation[:3, :3] = angle_axis2mat(angle, vector)
-    return np.asarray(translation(centre) @ rotation @ translation(-centre))
+    return rotation
 
 
 def distance(first: Array, second: Array, points: Array) -> float:
@@ -68,32 +67,23 @@ def distance(first: Array, second: Array, points: Array) -> float:
 
 def _descend(
     image: Volume, model: Model, pose: Array, motions: Array, steps: int, tolerance: float
-) -> Fit:
+) -> Array:
     """Gauss-Newton with the mix solved out, so that only the pose is searched for."""
-    centre = model.centre
-    to_local = np.diag([*[1 / _RADIUS_MM] * 3, 1]) @ translation(-centre)
+    to_local = np.diag([*[1 / _RADIUS_MM] * 3, 1]) @ translation(-model.centre)
     local = move(to_local, model.points)
     local = np.vstack([local, np.ones_like(local[:1])])
-    fit = Fit(pose, 0.0, np.zeros(len(model.maps)))
     step = last_slope = None
     for _ in range(steps):
         values, gradient = sample_with_gradient(image, move(pose, model.points))
-        measured = np.isfinite(values)
-        if measured.sum() < _FEWEST_POINTS or np.nanmax(values) == np.nanmin(values):
-            break
         gradient = pose[:3, :3].T.astype(np.float32) @ gradient
         jacobian = motions.reshape(-1, 12) @ (gradient[:, None] * local).reshape(12, -1)
-        rows = np.vstack([local[3:], model.maps, jacobian, values]).compress(measured, axis=1)
-        residual, total, mix = _regress(rows, 1 + len(model.maps))
-        unexplained = residual[-1, -1] / total[-1, -1]
-        fit = Fit(pose, float(1 - unexplained), mix[1:])
-
-        slope = (residual[:-1, -1] - unexplained * total[:-1, -1]) / total[-1, -1]
-        curvature = residual[:-1, :-1] / total[-1, -1]
+        if (products := _regress(model, np.vstack([jacobian, values]))) is None:
+            break
+        residual, total = products / products[1, -1, -1]
+        slope, curvature = residual[:-1, -1] - residual[-1, -1] * total[:-1, -1], residual[:-1, :-1]
         # Noise in the gradient inflates the curvature; the last step shows by how much.
         gain = 1.0
-        if step is not None:
-            expected = step @ curvature @ step
+        if step is not None and (expected := step @ curvature @ step) > 0:
             gain = expected / np.clip(step @ (slope - last_slope), expected / 4, expected * 2)
         step, last_slope = -gain * np.linalg.lstsq(curvature, slope)[0], slope
         length = float(np.linalg.norm(step))
@@ -103,24 +93,26 @@ def _descend(
         half = np.vstack([np.tensordot(step, motions, 1) @ to_local, np.zeros(4)]) / 2
         # Cayley's form keeps a rigid motion exactly rigid.
         pose = pose @ np.linalg.solve(np.eye(4) - half, np.eye(4) + half)
-    return fit
+    return pose
 
 
-def _regress(rows: Array, maps: int) -> tuple[Array, Array, Array]:
-    """Robustly regress the last row on the first `maps` rows, of which the first is constant.
+def _regress(model: Model, rows: Array) -> Array | None:
+    """The rows' cross-products, once less what the maps explain and once less only their means.
 
-    Returns the weighted cross-products of the later rows, once with the maps taken out and once
-    with only the mean taken out, and the coefficients.
+    The last row is the image. Points that it lacks are left out, and those where the maps explain
+    it badly count for less. None if that leaves nothing to explain.
     """
-    rows = rows.astype(float)
-    rows[-1] -= rows[-1].mean()
-    ridge = 1e-6 * np.eye(maps)  # A tissue that the segmentation lacks is a row of zeros.
+    measured = np.isfinite(rows[-1])
+    rows = np.vstack([measured, model.maps, rows]).compress(measured, axis=1).astype(float)
+    maps = 1 + len(model.maps)
     design, values = rows[:maps], rows[-1]
+    if len(values) < _FEWEST_POINTS or not values.std() > 1e-5 * np.abs(values).max():
+        return None
+    ridge = 1e-6 * np.eye(maps)  # A tissue that the segmentation lacks is a row of zeros.
     errors = values - np.linalg.solve(design @ design.T + ridge, design @ values) @ design
     scale = _OUTLIER_SCALE * np.median(np.abs(errors)) + 1e-3 * values.std()
     rows /= np.sqrt(1 + (errors / scale) ** 2)
     products = rows @ rows.T
     across, rest = products[:maps, maps:], products[maps:, maps:]
-    mixes = np.linalg.solve(products[:maps, :maps] + ridge, across)
-    total = rest - np.outer(across[0], across[0]) / products[0, 0]
-    return rest - across.T @ mixes, total, mixes[:, -1]
+    by_maps = across.T @ np.linalg.solve(products[:maps, :maps] + ridge, across)
+    return np.array([rest - by_maps, rest - np.outer(across[0], across[0]) / products[0, 0]])

@@ -1,12 +1,12 @@
 """What a PET of this head should be made of: tissue maps from its segmentation."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from adstage.features.pet.rigid import Model
-from adstage.features.volume import Array, Volume, blur, translation
+from adstage.features.volume import Array, Volume, blur, sample, translation
 
 # Tissues that take up an amyloid tracer differently, by their ids in aparc+aseg.
 TISSUES = {
@@ -17,6 +17,11 @@ TISSUES = {
     "deep": [10, 11, 12, 13, 26, 49, 50, 51, 52, 58],
     "ventricles": [4, 5, 14, 15, 24, 31, 43, 44, 63, 72],
 }
+# Uptake in each tissue and then each shell, above that of the scalp and with white matter at 1,
+# in a typical negative and a typical positive scan.
+TYPICAL_MIXES = np.array(
+    [[1, 0.15, 0.1, 1, 0.3, -0.7, 0, -0.1], [1, 0.9, 0.15, 0.9, 0.5, -0.7, 0, -0.1]], np.float32
+)
 _CELL_MM = 2.1
 _MARGIN_MM = 20
 # Blurring the brain's mask this much closes the sulci, and what is left falls with distance:
@@ -31,6 +36,9 @@ class Head:
     tissues: tuple[Array, ...]
     """The share of each cell that each of TISSUES fills."""
     envelope: Volume
+    mirror: Array
+    """The reflection that swaps the hemispheres."""
+    _models: dict[tuple[float, float], Model] = field(default_factory=dict)
 
     @property
     def shells(self) -> list[Array]:
@@ -43,18 +51,35 @@ class Head:
 
     def model(self, fwhm: float, spacing: float) -> Model:
         """Each tissue and then each shell, as a scanner sees them, on a lattice of points."""
-        lattice = blur(self.envelope, 0, spacing)
-        inside = lattice.data > _EXTENT_LEVEL
-        outside = 1 - sum(self.tissues)
-        maps = (*self.tissues, *(shell * outside for shell in self.shells))
-        blurred = [blur(Volume(m, self.envelope.affine), fwhm, spacing).data[inside] for m in maps]
-        return Model(lattice.points(inside), np.array(blurred))
+        if (fwhm, spacing) not in self._models:
+            lattice = blur(self.envelope, 0, spacing)
+            inside, outside = lattice.data > _EXTENT_LEVEL, 1 - sum(self.tissues)
+            maps = (*self.tissues, *(shell * outside for shell in self.shells))
+            blurred = (blur(Volume(m, self.envelope.affine), fwhm, spacing) for m in maps)
+            rows = np.array([volume.data[inside] for volume in blurred])
+            self._models[fwhm, spacing] = Model(lattice.points(inside), rows)
+        return self._models[fwhm, spacing]
+
+    def within(self, model: Model, level: float) -> Model:
+        """The part of a model where the envelope is above a level."""
+        inside = sample(self.envelope, model.points) > level
+        return Model(model.points.compress(inside, axis=1), model.maps.compress(inside, axis=1))
 
 
 def head_of(labels: Volume) -> Head:
     cells = Cells.around(labels)
     tissues = tuple(cells.shares(grouped(labels.data, list(TISSUES.values())), len(TISSUES)))
-    return Head(tissues, blur(Volume(np.sum(tissues, axis=0), cells.affine), _ENVELOPE_FWHM))
+    envelope = blur(Volume(np.sum(tissues, axis=0), cells.affine), _ENVELOPE_FWHM)
+    return Head(tissues, envelope, _mirror(labels))
+
+
+def _mirror(labels: Volume) -> Array:
+    sparse = labels.every(3)
+    left, right = (sparse.points(sparse.data == white).mean(axis=1) for white in (2, 41))
+    normal = (right - left) / np.linalg.norm(right - left)
+    mirror = translation(normal * (normal @ (left + right)))
+    mirror[:3, :3] -= 2 * np.outer(normal, normal)
+    return mirror
 
 
 def grouped(labels: Array, groups: list[list[int]]) -> Array:
@@ -84,16 +109,9 @@ class Cells:
 
     def shares(self, groups: Array, count: int) -> Iterator[Array]:
         """The share of each cell that lies in each group of an image on the labels' grid."""
-        i, j, k = (
-            index // block + margin
-            for index, block, margin in zip(
-                np.indices(groups.shape, np.int32, sparse=True),
-                self.block,
-                self.margin,
-                strict=True,
-            )
-        )
         filled = groups > 0
+        along = [np.arange(n) // self.block[a] + self.margin[a] for a, n in enumerate(groups.shape)]
+        i, j, k = np.ix_(*along)
         cells, numbers = ((i * self.shape[1] + j) * self.shape[2] + k)[filled], groups[filled]
         for number in range(1, count + 1):
             voxels = np.bincount(cells[numbers == number], minlength=int(np.prod(self.shape)))
