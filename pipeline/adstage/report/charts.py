@@ -20,17 +20,23 @@ class Axis:
 
     @classmethod
     def spanning(
-        cls, label: str, values: Iterable[float], write: Callable[[float], str] | None = None
+        cls,
+        label: str,
+        values: Iterable[float],
+        write: Callable[[float], str] | None = None,
+        steps: int = 5,
     ) -> Self:
-        """From one round number to another, in at most six steps."""
+        """From one round number to another, in about this many steps."""
         finite = [value for value in values if math.isfinite(value)] or [0]
         low, high = min(finite), max(finite)
         if low == high:
             low, high = low - 0.5, high + 0.5
-        unit = 10 ** math.floor(math.log10((high - low) / 5))
-        step = next(unit * size for size in (1, 2, 5, 10) if 5 * unit * size >= high - low - 1e-9)
-        steps = range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)
-        ticks = [round(index * step, 10) for index in steps]
+        unit = 10 ** math.floor(math.log10((high - low) / steps))
+        step = next(
+            unit * size for size in (1, 2, 5, 10) if steps * unit * size >= high - low - 1e-9
+        )
+        places = range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)
+        ticks = [round(index * step, 10) for index in places]
         words = write or (lambda tick: f"{tick:,.10g}".replace("-", "−"))
         return cls(label, ticks[0], ticks[-1], {tick: words(tick) for tick in ticks})
 

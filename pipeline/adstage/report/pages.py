@@ -48,13 +48,12 @@ def _environment(run: Run) -> jinja2.Environment:
         loader=jinja2.FileSystemLoader([_FOLDER / "templates", _FOLDER / "static"]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
     formats = (
         *(wording.number, wording.signed, wording.percent, wording.probability, wording.counted),
-        *(wording.listed, wording.feature_name, wording.task_name),
+        *(wording.listed, wording.feature_name, wording.task_name, wording.capital),
     )
     environment.filters |= {write.__name__: write for write in formats} | {"embedded": _embedded}
     environment.globals |= {

@@ -10,7 +10,7 @@ import pandas as pd
 
 from adstage.report.overlay import OVERLAY, THUMBNAIL
 from adstage.report.run import Row, Run, rows_of, where
-from adstage.report.wording import flags_of
+from adstage.report.wording import FLAGS
 from adstage.study.columns import STAGE_OF, STAGES, VISIT
 from adstage.study.results import file_names
 
@@ -56,7 +56,10 @@ class Visit:
 
     @cached_property
     def flags(self) -> list[str]:
-        return flags_of(self.facts.get("flags", ""))
+        """The stage's and the checks', the gravest first."""
+        raised = self.facts.get("flags", "").split(";")
+        raised += [f"qc-{check['status']}" for check in self.checks]
+        return [flag for flag in FLAGS if flag in raised]
 
     @property
     def probabilities(self) -> dict[str, float]:

@@ -99,13 +99,6 @@ def uptake_of(values: Row) -> Brain | None:
     return Brain("Regional SUVR", regions, _SUVR_RAMP, ("SUVR 0.8", "2.2"))
 
 
-def centiloid_band(centiloid: float) -> str:
-    """Of the value as the page writes it, so that the two never disagree."""
-    low, high = CENTILOID_BANDS
-    shown = round(centiloid)
-    return "low" if shown < low else "high" if shown > high else "intermediate"
-
-
 def amyloid_visit(person: Person, values: dict[int, Row]) -> Visit | None:
     """The staged visit if it has a PET, or else the latest that has."""
     for visit in (person.latest, *reversed(person.visits)):

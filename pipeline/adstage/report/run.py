@@ -1,6 +1,7 @@
 """A finished run, read back from its results folder."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,9 @@ from typing import Any, Self
 
 import pandas as pd
 
+from adstage.report.wording import FAMILIES
 from adstage.staging.card import Card
+from adstage.study.columns import family, features_in
 from adstage.study.provenance import Provenance
 from adstage.study.results import Results
 from adstage.study.settings import Settings
@@ -92,6 +95,12 @@ class Run:
     @property
     def harmonized(self) -> bool:
         return self.batches > 1
+
+    def unused(self, columns: Iterable[str]) -> list[str]:
+        """The kinds of feature among the columns of which the model has none."""
+        used = {FAMILIES[family(column)] for column in self.card.features}
+        kinds = dict.fromkeys(FAMILIES[family(column)] for column in features_in(columns))
+        return [kind for kind in kinds if kind not in used]
 
     def finding(self, name: str, **values: object) -> pd.DataFrame:
         table = self.findings.get(name, pd.DataFrame())

@@ -25,12 +25,12 @@ METHODS = {
 }
 MODALITIES = {"mri": "MRI", "texture": "Texture", "pet": "PET", "table": "Table"}
 FAMILIES = {
-    "thickness": "Cortical thickness",
-    "volume": "Volumes",
-    "texture": "Hippocampal texture",
-    "suvr": "Amyloid PET",
-    "centiloid": "Amyloid PET",
-    None: "Demographics and APOE",
+    "thickness": "cortical thickness",
+    "volume": "volumes",
+    "texture": "hippocampal texture",
+    "suvr": "amyloid PET",
+    "centiloid": "amyloid PET",
+    None: "personal details",
 }
 
 
@@ -48,6 +48,7 @@ FLAGS = {
         "probabilities may mislead.",
     ),
     "uncertain": Flag("uncertain", "The two likeliest stages are too close to tell apart."),
+    "qc-excluded": Flag("values withheld", "A quality check excluded some of this visit’s values."),
     "qc-flagged": Flag("check flagged", "A quality check found something that is worth a look."),
     "no-mri": Flag("no MRI", "Staged without thickness or volumes, which the model also uses."),
     "no-pet": Flag("no PET", "Staged without amyloid PET, which the model also uses."),
@@ -128,11 +129,6 @@ def feature_value(column: str, value: float | str | None) -> str:
     return _minus(_VALUES.get(family(column) or "", "{:.3g}").format(value))
 
 
-def flags_of(flags: str) -> list[str]:
-    """The flags of a cell of stages.tsv, the gravest first."""
-    return [flag for flag in FLAGS if flag in flags.split(";")]
-
-
 def _minus(text: str) -> str:
     return text.replace("-", "−") if text.strip("+-0.") else text.lstrip("+-")
 
@@ -159,9 +155,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
-def listed(items: Iterable[str]) -> str:
+def listed(items: Iterable[str], joint: str = "and") -> str:
     *most, last = items
-    return f"{', '.join(most)} and {last}" if most else last
+    return f"{', '.join(most)} {joint} {last}" if most else last
+
+
+def capital(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves "PET" alone."""
+    return text[:1].upper() + text[1:]
 
 
 def task_name(task: str) -> str:

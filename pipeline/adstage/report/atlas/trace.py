@@ -5,6 +5,7 @@
 """Rebuilds outlines.json and shading.webp beside this file: `uv run --script trace.py`.
 
 It takes seconds and libraries that a report cannot afford, so its output ships with the package.
+NOTICE credits the data.
 """
 
 import gzip
@@ -26,7 +27,7 @@ from skimage.measure import approximate_polygon, find_contours, marching_cubes
 Array = np.typing.NDArray[Any]
 
 WIDTH, HEIGHT = 2000, 1000
-PIXELS_PER_MM = 3.9
+PIXELS_PER_MM = 3.8
 # Part of the way from the pial to the inflated surface, so that the insula shows.
 INFLATION = 0.45
 # The picture's right and up, and the direction towards the viewer, in RAS.
@@ -110,7 +111,7 @@ def _render(surface: Surface, view: Array, centre: tuple[int, int]) -> tuple[Arr
     crossed = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     np.add.at(normals, surface.faces, crossed[:, None])
     lit = np.abs(normals @ LIGHT) / np.linalg.norm(normals, axis=1)
-    darkness = 0.3 * (1 - lit) + 0.1 * surface.depth
+    darkness = 0.24 * (1 - lit) + 0.08 * surface.depth
     nearest = np.linalg.norm(flat[vertices] - np.argwhere(covered)[:, None, ::-1], axis=2).argmin(1)
     regions = surface.regions[vertices[np.arange(len(vertices)), nearest]]
     return covered, regions, darkness[vertices].mean(axis=1)

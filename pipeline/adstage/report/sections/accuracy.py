@@ -86,7 +86,7 @@ def compare(run: Run, task: str) -> Comparison:
     return Comparison(
         task=task,
         scores=rows_of(metrics),
-        accuracy=Axis.spanning("", lowest, percent),
+        accuracy=Axis.spanning("", lowest, percent, steps=4),
         difference=Axis.spanning("", [-max(reach, 0.02), max(reach, 0.02)], signed),
         confusions=[_confusion(name, where(finding("confusion"), method=name)) for name in drawn],
         curves=list(_roc(finding("roc"), classes, drawn)),

@@ -15,6 +15,9 @@ from adstage.study.columns import STAGE_OF
 
 _EFFECTS_LISTED = 10
 _DISCOUNTED_LISTED = 8
+# Nearly every row loses a trace of weight in the first rounds, while the model is still poor.
+_DISCOUNTED_BELOW = 0.99
+_UNSCORED = "#f0f1f4"
 
 
 @dataclass(frozen=True)
@@ -74,34 +77,36 @@ def weights(run: Run) -> Weights | None:
         series.append(Series("cloud", list(zip(own, spread, strict=True)), colours.STAGES[name]))
     x = Axis.spanning("Mean weight over the rounds", [*rows["weight"], 0.9, 1])
     chart = Chart("Source rows by diagnosis", x, Axis.categories(names), series, 480, 250)
-    discounted = rows[rows["weight"] < 1]
+    discounted = rows[rows["weight"] < _DISCOUNTED_BELOW]
     lowest = rows_of(discounted.nsmallest(_DISCOUNTED_LISTED, "weight"))
     return Weights(chart, len(rows), len(discounted), lowest)
 
 
 def deviations(run: Run) -> Deviations | None:
     grid = run.finding("itl_deviations")
-    if grid.empty or (grid := grid.dropna(subset="accuracy").sort_values(["x", "y"])).empty:
+    if grid.empty or grid["accuracy"].isna().all():
         return None
-    title, members = "Leave-one-out accuracy of each shift", grid.dropna(subset="rank")
-    x, y = (Axis.spanning(f"Shift along {grid[f'{a}_axis'].iloc[0]}", grid[a]) for a in "xy")
+    # The search leaves a shift unscored once it is sure to lose.
+    scored, members = grid.dropna(subset="accuracy"), grid.dropna(subset="rank")
+    title, side = "Leave-one-out accuracy of each shift", np.diff(np.unique(grid["x"])).min()
+    edge = grid["x"].max() + side / 2
+    ticks = Axis.spanning("", grid["x"]).ticks
+    x, y = (
+        Axis(f"Shift along {grid[name].iloc[0]}", -edge, edge, ticks)
+        for name in ("x_axis", "y_axis")
+    )
     if grid["y"].nunique() == 1:
         series = [
-            Series("line", points(grid, "x", "accuracy"), colours.GREY),
-            Series("dots", points(members, "x", "accuracy"), colours.METHODS["anchored"]),
+            Series("dots", points(scored, "x", "accuracy"), colours.GREY),
+            Series("rings", points(members, "x", "accuracy"), colours.INK),
         ]
-        accuracy = Axis.spanning("Accuracy", grid["accuracy"], percent)
+        accuracy = Axis.spanning("Accuracy", scored["accuracy"], lambda share: percent(share, 1))
         return Deviations(Chart(title, x, accuracy, series, 420), None, len(members))
-    ramp = Ramp(colours.BLUES, grid["accuracy"].min(), grid["accuracy"].max())
-    side = float(np.diff(grid["x"].unique()).min())
+    ramp = Ramp(colours.BLUES[1:], scored["accuracy"].min(), scored["accuracy"].max())
+    fills = grid["accuracy"].map(ramp, na_action="ignore").fillna(_UNSCORED)
     series = [
-        Series("cells", points(cells, "x", "y"), str(colour), size=side)
-        for colour, cells in grid.groupby(grid["accuracy"].map(ramp))
+        Series("cells", points(cells, "x", "y"), str(colour), size=0.94 * side)
+        for colour, cells in grid.groupby(fills)
     ]
     series.append(Series("rings", points(members, "x", "y"), colours.INK))
-    edge = grid["x"].max() + side / 2
-    x, y = (
-        Axis(axis.label, -edge, edge, {t: text for t, text in axis.ticks.items() if abs(t) <= edge})
-        for axis in (x, y)
-    )
-    return Deviations(Chart(title, x, y, series, 380, 355), ramp, len(members))
+    return Deviations(Chart(title, x, y, series, 360, 338), ramp, len(members))

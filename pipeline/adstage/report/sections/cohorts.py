@@ -68,8 +68,8 @@ def problems(run: Run) -> list[Row]:
 
 
 def worst_first(pictures: list[Picture]) -> list[Picture]:
-    """By fit, after the scans that a check excluded."""
-    return sorted(pictures, key=lambda each: (each.status != "excluded", each.scan["pet_fit"]))
+    """The excluded, the flagged and the rest, each by fit: a mirrored scan can fit well."""
+    return sorted(pictures, key=lambda each: (-STATUSES.index(each.status), each.scan["pet_fit"]))
 
 
 def _spread(values: "pd.Series[float]", digits: int) -> str:

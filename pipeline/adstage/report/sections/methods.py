@@ -73,7 +73,7 @@ def _distinct(values: "pd.Series[str]") -> list[str]:
 
 def _inputs(run: Run) -> Iterator[str]:
     sizes = {
-        name: f"{name} ({counted(table['subject'].nunique(), 'person')}, "
+        name: f"“{name}” ({counted(table['subject'].nunique(), 'person')}, "
         f"{counted(len(table), 'visit')})"
         for name, table in run.tables.items()
     }
@@ -83,7 +83,7 @@ def _inputs(run: Run) -> Iterator[str]:
     )
     if sizes:
         yield f"The source was {listed(sizes.values())}."
-    ready = [name for name, cohort in run.settings.cohorts.items() if cohort.table]
+    ready = [f"“{name}”" for name, cohort in run.settings.cohorts.items() if cohort.table]
     if ready:
         yield f"Ready-made features of {listed(ready)} were read from tables."
     if not (mri := _used(run, "mri")).empty:
@@ -133,7 +133,7 @@ def _model(run: Run) -> Iterator[str]:
     if run.pinned:
         yield (
             f"Nothing was fitted in this run: the model was saved by adstage "
-            f"{card.adstage_version} from a study of {card.target}."
+            f"{card.adstage_version} from a study of “{card.target}”."
         )
     if run.harmonized:
         reference = run.settings.harmonization.reference

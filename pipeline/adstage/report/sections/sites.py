@@ -48,9 +48,8 @@ def _groups(visits: pd.DataFrame) -> "pd.Series[str]":
 def _projections(run: Run, views: list[str]) -> Iterator[Chart]:
     for view in views:
         people = run.finding("site_projection", data=view)
-        if people.empty:
+        if people.empty or (names := _groups(people)).nunique() < 2:
             continue
-        names = _groups(people)
         groups = [rows for _, rows in people.groupby(names)]
         groups.sort(key=lambda rows: rows["cohort"].iloc[0] != run.target)
         series = [
@@ -91,7 +90,7 @@ def _controls(run: Run, views: list[str]) -> Iterator[Quartiles]:
             values = [
                 value for group in groups.values() for each in group.values() for value in each
             ]
-            yield Quartiles(title, Axis.spanning("", values), groups)
+            yield Quartiles(title, Axis.spanning("", values, steps=3), groups)
 
 
 def compare(run: Run) -> Sites | None:

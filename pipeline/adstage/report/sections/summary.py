@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from adstage.report.people import Person
 from adstage.report.run import Row, Run, rows_of
 from adstage.report.wording import counted
-from adstage.study.columns import STAGES, VISIT
+from adstage.study.columns import STAGE_OF, STAGES, VISIT
 
 _CONCERNS = {
     "atypical": "unlike anyone the model learnt from",
@@ -30,6 +30,8 @@ class Concern:
 class Summary:
     stages: dict[str, int]
     """People, by the stage of their latest staged visit."""
+    recognised: dict[str, tuple[int, int]]
+    """By diagnosis: the staged visits that were given it, and all that have it."""
     transfer: Row | None
     """The scores of the method behind the stages, if it borrowed and was cross-validated."""
     baseline: Row | None
@@ -58,6 +60,8 @@ def _concerns(run: Run, people: list[Person]) -> Iterator[Concern]:
 
 def summarize(run: Run, people: list[Person]) -> Summary:
     counts = Counter(person.latest.stage for person in people)
+    staged = run.stages.dropna(subset="stage")
+    given, diagnosis = staged["stage"], staged["diagnosis"].map(STAGE_OF)
     scores = {}
     if run.tasks:
         metrics = run.finding("metrics", task=run.tasks[0], features="all")
@@ -66,6 +70,11 @@ def summarize(run: Run, people: list[Person]) -> Summary:
     transfer = scores.get(run.card.method) if "pooled" in scores else None
     return Summary(
         stages={stage: counts[stage] for stage in STAGES if stage in run.card.classes},
+        recognised={
+            stage: (int((given[diagnosis == stage] == stage).sum()), total)
+            for stage in run.card.classes
+            if (total := int((diagnosis == stage).sum()))
+        },
         transfer=transfer if transfer and "verdict" in transfer else None,
         baseline=scores.get("target_only"),
         concerns=list(_concerns(run, people)),

@@ -1,6 +1,7 @@
 "use strict";
 
 const collator = new Intl.Collator("en", { numeric: true });
+const PRINTED_ROWS = 300;
 const DIAGNOSES = ["CN", "EMCI", "MCI", "LMCI", "AD"];
 
 /** What a cell sorts by: a number, a diagnosis's rank or its text; null if it is empty. */
@@ -96,6 +97,16 @@ if (lists.has("registrations")) connectViewer(document.querySelector(".viewer"),
 for (const link of document.querySelectorAll("[data-search]")) {
   link.addEventListener("click", () => lists.get(link.hash.slice(1)).search(link.dataset.search));
 }
+
+// Paper cannot be searched, so it gets more of each table; a long gallery would only spend ink.
+const tables = [...lists.values()].filter((list) => list.body.matches("tbody"));
+addEventListener("beforeprint", () => {
+  for (const list of tables) {
+    const limit = list.limit;
+    list.show(Math.max(limit, PRINTED_ROWS));
+    addEventListener("afterprint", () => list.show(limit), { once: true });
+  }
+});
 
 const tabs = document.querySelectorAll("[role=tab]");
 for (const chosen of tabs) {
