@@ -1,4 +1,4 @@
-"""adstage: from raw study folders to stages. Edit config.yaml, then run `snakemake --cores 16`."""
+# From raw study folders to stages. Edit config.yaml, then run `snakemake --cores 16`.
 
 import shlex
 import sys
@@ -27,6 +27,8 @@ rule all:
         rules.model.output,
         rules.stages.output,
         rules.report.output,
+    message:
+        "Finishing"
 
 
 onstart:

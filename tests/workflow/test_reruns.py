@@ -153,7 +153,7 @@ def test_a_full_disk_fails_the_job_and_the_next_run_finishes(clinic):
     snakefile.write_text(
         f"include: {str(ROOT / 'Snakefile')!r}\nshell.executable({str(limited)!r})"
     )
-    command = [sys.executable, "-m", "snakemake", "--snakefile", snakefile, "--cores", "2"]
+    command = [sys.executable, "-m", "snakemake", "all", "--snakefile", snakefile, "--cores", "2"]
     failed = subprocess.run(command, cwd=clinic.folder, capture_output=True, text=True)
     assert failed.returncode and "File too large" in failed.stderr
     assert newcomer["subject"] not in set(clinic.read("stages.tsv")["subject"])

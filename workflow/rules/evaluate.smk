@@ -1,6 +1,6 @@
 rule predict:
     input:
-        rules.labelled.output,
+        plan.done("labelled"),
     output:
         results.work / "predictions/{experiment}.{digest}/{shard}.tsv",
     conda:
@@ -8,6 +8,8 @@ rule predict:
     resources:
         mem_mb=growing(1500, 700),
         runtime=growing(60, 30),
+    message:
+        "Cross-validating: {wildcards.experiment}, part {wildcards.shard}"
     shell:
         "{PYTHON} -m adstage.workflow learn.predict {results.root:q}"
         " {wildcards.experiment} {wildcards.shard} {output:q}"
@@ -15,7 +17,7 @@ rule predict:
 
 rule score:
     input:
-        rules.labelled.output,
+        plan.done("labelled"),
         plan.predictions(),
     output:
         touch(plan.done("score")),
@@ -25,5 +27,7 @@ rule score:
     resources:
         mem_mb=growing(1500, 1000),
         runtime=growing(10, 10),
+    message:
+        "Scoring the methods"
     shell:
         "{PYTHON} -m adstage.workflow learn.score {results.root:q}"

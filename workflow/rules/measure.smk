@@ -1,12 +1,14 @@
 rule recon_all:
     output:
         touch(results.visits / "{cohort}/{visit}/{digest}.reconstructed"),
-    params:
-        folder=subpath(output[0], parent=True),
     threads: 4
     resources:
         mem_mb=growing(16000),
         runtime=growing(960),
+    params:
+        folder=subpath(output[0], parent=True),
+    message:
+        "Running recon-all for {wildcards.cohort} {wildcards.visit}"
     shell:
         "{PYTHON} -m adstage.workflow reconstruct.reconstruct {results.root:q} {params:q} {threads}"
 
@@ -21,5 +23,7 @@ rule measure:
     resources:
         mem_mb=growing(1500),
         runtime=growing(2),
+    message:
+        "Measuring {wildcards.cohort} {wildcards.visit}"
     shell:
         "{PYTHON} -m adstage.workflow.measure {output:q}"

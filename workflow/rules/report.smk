@@ -1,7 +1,7 @@
 rule report:
     input:
-        rules.stages.output,
-        rules.score.output,
+        plan.done("stages"),
+        plan.done("score"),
     output:
         touch(plan.done("report")),
         results.report,
@@ -11,5 +11,7 @@ rule report:
     resources:
         mem_mb=growing(1500, 700),
         runtime=growing(10, 10),
+    message:
+        "Writing the report"
     shell:
         "{PYTHON} -m adstage.workflow publish.report {results.root:q}"

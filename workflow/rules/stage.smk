@@ -9,6 +9,8 @@ if plan.settings.staging.model:
         resources:
             mem_mb=growing(1000),
             runtime=growing(5),
+        message:
+            "Taking the pinned model"
         shell:
             "{PYTHON} -m adstage.workflow publish.pin {results.root:q}"
 
@@ -16,7 +18,7 @@ else:
 
     rule model:
         input:
-            rules.labelled.output,
+            plan.done("labelled"),
         output:
             touch(plan.done("model")),
             results.model / "model.json",
@@ -25,14 +27,16 @@ else:
         resources:
             mem_mb=growing(1500, 700),
             runtime=growing(15, 10),
+        message:
+            "Fitting the model"
         shell:
             "{PYTHON} -m adstage.workflow learn.model {results.root:q}"
 
 
 rule stages:
     input:
-        rules.tables.output,
-        rules.model.output,
+        plan.done("tables"),
+        plan.done("model"),
     output:
         touch(plan.done("stages")),
         [results.harmonized(cohort) for cohort in plan.cohorts],
@@ -43,5 +47,7 @@ rule stages:
     resources:
         mem_mb=growing(1500, 700),
         runtime=growing(5, 5),
+    message:
+        "Staging the target"
     shell:
         "{PYTHON} -m adstage.workflow publish.stages {results.root:q}"

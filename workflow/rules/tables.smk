@@ -12,6 +12,8 @@ rule tables:
     resources:
         mem_mb=growing(1000, 500),
         runtime=growing(5, 2),
+    message:
+        "Writing the tables and the quality ledger"
     shell:
         "{PYTHON} -m adstage.workflow tabulate.tables {results.root:q}"
 
@@ -27,5 +29,7 @@ rule labelled:
     resources:
         mem_mb=growing(1000, 500),
         runtime=growing(5, 2),
+    message:
+        "Gathering the labelled visits"
     shell:
         "{PYTHON} -m adstage.workflow tabulate.labelled {results.root:q}"
