@@ -1,0 +1,121 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from adstage.features.findings import Findings
+from adstage.features.image_file import ImageFile
+from adstage.features.pet.timing import weigh_frames
+from tests.features import phantom
+from tests.features.phantom import usual_scan, write_pet
+from tests.features.verdicts import assert_excluded, findings, measure_pet
+
+LATE = {"FrameTimesStart": [3000, 3300, 3600, 3900], "FrameDuration": [300] * 4}
+
+
+def weigh(frames, tracer="florbetapir", window=None, **sidecar):
+    found = Findings("pet")
+    image = ImageFile(Path("pet.nii"), (9, 9, 9, frames), np.eye(4), iter)
+    weights = weigh_frames(image, sidecar, tracer, window, found)
+    return weights, {check.name: check.status for check in found.found}
+
+
+def times(starts, durations, injection=0):
+    return {"FrameTimesStart": starts, "FrameDuration": durations, "InjectionStart": injection}
+
+
+FLAGGED, UNKNOWN = {"pet-window": "flagged"}, {"pet-timing": "flagged"}
+EXCLUDED = {"pet-window": "excluded"}
+
+
+@pytest.mark.parametrize(
+    ("sidecar", "seconds", "found"),
+    [
+        (LATE, [300] * 4, {}),
+        (times([0, 2700, 3300, 4200], [2700, 600, 900, 600]), [0, 300, 900, 0], {}),
+        (times([0, 300], [300, 300], -3000), [300, 300], {}),
+        (times([0, 3e5], [3e5, 3e5], -3e6), [300, 300], {}),
+        (times([0, 300], [3e5, 3e5], -3000), [300, 300], {}),
+        (times([0, 6e5], [6e5, 0], -3e6), [600], {}),
+        (times([0, 6e5], [6e5, 0], -3e6), [600, 0], {}),
+        (LATE, [1200], {}),
+        (times(3000, 1200), [1200], {}),
+        ({}, [1], {}),
+        (times([0], [600], None) | {"DecayCorrection": "ADMIN", "ImageDecayCorrectionTime": -3000}, [600], {}),
+        (times([3000], [120]), [120], FLAGGED),
+        (times([2400, 3000], [600, 300]), [600, 300], FLAGGED),
+        (times([5400, 6000], [600, 600]), [600, 600], EXCLUDED),
+        (times([0], [5400]), [1200], EXCLUDED),
+        (times([0, 300], [300, 900]), [300, 900], UNKNOWN),
+        (times([0], [1200], "n/a"), [1200], UNKNOWN),
+        (LATE, [1] * 3, UNKNOWN),
+        (times([3600, 3000], [600, 300]), [600, 300], UNKNOWN),
+        ({}, [1] * 4, UNKNOWN),
+        ({}, [1] * 26, EXCLUDED),
+    ],
+)  # fmt: skip
+def test_frames_are_weighted_by_their_seconds_in_the_window(sidecar, seconds, found):
+    weights, checks = weigh(len(seconds), **sidecar)
+    assert (weights.seconds.tolist(), checks) == (seconds, found)
+
+
+def test_the_window_is_the_tracers_unless_it_is_set():
+    sidecar = times([3000, 4200, 5400], [1200] * 3)
+    assert weigh(3, "florbetaben", **sidecar)[0].seconds.tolist() == [0, 0, 1200]
+    assert weigh(3, "florbetaben", (70, 90), **sidecar)[0].seconds.tolist() == [0, 1200, 0]
+
+
+@pytest.mark.parametrize(("tracer", "half_life"), [("pib", 1222), ("florbetapir", 6586)])
+def test_decay_is_corrected_only_when_the_sidecar_says_it_is_not(tracer, half_life):
+    sidecar = times([3000, 3300], [300, 900])
+    left = [np.mean(0.5 ** (np.arange(*span) / half_life)) for span in ((0, 300), (300, 1200))]
+    decay = weigh(2, tracer, **sidecar, ImageDecayCorrected=False)[0].decay
+    assert decay * left == pytest.approx([1, 1], rel=1e-3)
+    assert weigh(2, tracer, **sidecar)[0].decay.tolist() == [1, 1]
+
+
+NUMBERS = st.floats() | st.integers(-9000, 9000)
+VALUES = st.none() | st.text(max_size=3) | NUMBERS | st.lists(NUMBERS, max_size=3)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@given(st.integers(1, 3), VALUES, VALUES, VALUES, st.sampled_from([None, "pib"]))
+@settings(max_examples=500, derandomize=True, deadline=None)
+def test_any_sidecar_gives_usable_weights(frames, starts, durations, injection, tracer):
+    sidecar = times(starts, durations, injection)
+    weights, _ = weigh(frames, tracer, **sidecar, ImageDecayCorrected=False)
+    assert len(weights.seconds) == len(weights.decay) == frames
+    assert weights.seconds.min() >= 0 < weights.seconds.sum() < np.inf
+    assert np.isfinite(weights.decay.astype(np.float32)).all()
+
+
+def test_only_the_window_is_averaged_and_by_duration(subject, tmp_path):
+    frames = [phantom.scan(cortex=cortex, seed=n) for n, cortex in enumerate((4.0, 1.2, 2.0))]
+    sidecar = times([0, 3000, 3300], [3000, 300, 900])
+    visit = measure_pet(subject, write_pet(tmp_path / "pet.nii", np.stack(frames, -1), **sidecar))
+    assert findings(visit) == {}
+    assert visit.features["suvr_summary"] == pytest.approx(phantom.true_suvr(cortex=1.8), rel=0.01)
+
+
+@pytest.mark.parametrize(("mm", "status"), [(2, None), (7, "flagged"), (20, "excluded")])
+def test_a_planted_motion_is_measured_and_undone(subject, usual, tmp_path, mm, status):
+    motion = phantom.pose((1, 0, 0), (0, 0.8 * mm, 0.6 * mm))
+    frames = np.stack([usual_scan(), phantom.scan(phantom.POSE @ motion, seed=1)], axis=-1)
+    path = write_pet(tmp_path / "pet.nii", frames, **times([3000, 3600], [600, 600]))
+    visit = measure_pet(subject, path)
+    assert findings(visit).get("pet-motion") == status
+    assert phantom.error_mm(visit.pet_to_t1) < 0.5
+    if status:
+        reported = float(visit.checks[2].reason.split("moved ")[1].split()[0])
+        assert reported == pytest.approx(mm, abs=0.4)
+    if status != "excluded":
+        expected = usual.features["suvr_summary"]
+        assert visit.features["suvr_summary"] == pytest.approx(expected, rel=0.005)
+
+
+def test_an_empty_frame_excludes_the_scan(subject, tmp_path):
+    frames = np.stack([usual_scan(), 0 * usual_scan()], axis=-1)
+    path = write_pet(tmp_path / "pet.nii", frames, **times([3000, 3600], [600, 600]))
+    assert_excluded(measure_pet(subject, path), "pet-frames", path)

@@ -1,0 +1,98 @@
+import hashlib
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from adstage import extract_features, features
+from adstage.features.inputs import files_read
+from adstage.features.visit import measure
+from adstage.study.measurement import CHECK_NAMES, MeasurementSettings
+from adstage.study.scans import Scans
+from tests.features.verdicts import assert_excluded, measure_pet
+
+# Measures a visit, and reports its result, the modules it loaded and the files it looked for.
+JOB = """
+import os, sys
+from adstage import extract_features
+touched, stat = [], os.stat
+os.stat = lambda path, **options: touched.append(str(path)) or stat(path, **options)
+sys.addaudithook(lambda event, args: event == "open" and touched.append(str(args[0])))
+print(extract_features(*sys.argv[1:]).measured.model_dump_json(), *sys.modules, *touched, sep="\\n")
+"""
+
+
+@pytest.fixture(scope="module")
+def job(subject, pet):
+    threads = {"OMP_NUM_THREADS": "4", "OPENBLAS_NUM_THREADS": "4"}
+    command = [sys.executable, "-c", JOB, subject, pet, "florbetapir"]
+    return subprocess.check_output(command, env=os.environ | threads, text=True).splitlines()
+
+
+def test_a_good_visit_has_one_ok_for_each_modality(usual, pet):
+    assert [(c.modality, c.status) for c in usual.checks] == [
+        (modality, "ok") for modality in ("mri", "texture", "pet")
+    ]
+    assert all(type(value) is float for value in usual.features.values())
+    assert usual.measured.checksums[pet.name] == hashlib.sha256(pet.read_bytes()).hexdigest()
+
+
+def test_another_process_with_more_threads_gives_the_same_bytes(job, usual):
+    assert job[0] == usual.measured.model_dump_json()
+
+
+def test_a_visit_loads_no_heavy_library(job):
+    assert not {"pandas", "sklearn", "nilearn", "nipype", "matplotlib", "pydicom"} & set(job)
+
+
+def test_the_planner_knows_every_file_that_is_looked_for(job, subject, pet):
+    touched = {line for line in job if line.startswith((f"{subject}/", f"{pet.parent}/"))}
+    planned = files_read(Scans(freesurfer=subject, pet=pet), MeasurementSettings())
+    assert {str(pet), f"{subject}/mri/norm.mgz", f"{subject}/scripts/recon-all.error"} <= touched
+    assert touched <= set(planned)
+
+
+def test_the_planner_loads_no_image_library():
+    code = "import sys, adstage.features.inputs; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_planner_lists_the_parts_of_a_scan(tmp_path):
+    (tmp_path / "dicom/series").mkdir(parents=True)
+    (tmp_path / "dicom/series/1.dcm").touch()
+
+    def names(pet, **more):
+        paths = files_read(Scans(pet=tmp_path / pet, **more), MeasurementSettings())
+        return [Path(path).name for path in paths]
+
+    assert names("dicom", sidecar={}) == ["1.dcm"]
+    assert names("sub.01.img") == ["sub.01.hdr", "sub.01.img", "sub.01.mat", "sub.01.json"]
+    assert names("a.nii.gz", transform=tmp_path / "a.lta") == ["a.nii.gz", "a.json", "a.lta"]
+
+
+def test_a_damaged_segmentation_leaves_the_stats(own_subject, pet):
+    path = own_subject / "mri/aparc+aseg.mgz"
+    path.write_bytes(path.read_bytes()[:5000])
+    visit = measure_pet(own_subject, pet)
+    assert_excluded(visit, "texture-unreadable", path, "texture")
+    assert_excluded(visit, "pet-unreadable", path)
+    assert "volume_icv" in visit.features
+
+
+def test_a_visit_without_a_folder_is_excluded(pet, tmp_path):
+    for visit in (measure(Scans(pet=pet), MeasurementSettings()), extract_features(tmp_path, pet)):
+        assert [check.name for check in visit.checks] == [
+            f"{modality}-missing" for modality in ("mri", "texture", "pet")
+        ]
+
+
+def test_the_manual_and_the_settings_know_every_check():
+    source = "".join(p.read_text() for p in Path(features.__file__).parent.rglob("*.py"))
+    manual = (Path(__file__).parents[2] / "docs/quality.md").read_text()
+    names = set(re.findall(r'"((?:mri|pet)-[a-z-]+)"', source))
+    assert set(CHECK_NAMES) <= names
+    assert [name for name in names if f"`{name}`" not in manual] == []
+    assert [f for f in re.findall(r'DataFault\(\s*"(\S+)"', source) if f"-{f}`" not in manual] == []
