@@ -1,11 +1,8 @@
 """From a study to the plan of a run. Opens no image and writes nothing."""
 
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
-from platform import python_version
 
-from adstage import __version__
 from adstage.features.inputs import files_read
 from adstage.staging.model import MODEL_FILE
 from adstage.staging.tasks import tasks_for
@@ -17,11 +14,8 @@ from adstage.study.settings import Settings
 from adstage.workflow.digests import checksum, code, digest, file_states, table_state
 from adstage.workflow.foresight import expected_features, labelled_visits
 from adstage.workflow.plan import Plan, PlannedCohort, PlannedVisit
+from adstage.workflow.versions import IMAGE_LIBRARIES, LEARNING_LIBRARIES, installed, versions
 
-LIBRARIES = (
-    *("snakemake", "numpy", "scipy", "pandas", "nibabel", "pyradiomics-bhklab", "nipype"),
-    *("nilearn", "scikit-learn", "lightgbm"),
-)
 MEASURING = (
     *("features", "report/overlay.py", "workflow/measure.py"),
     *("study/columns.py", "study/tracers.py"),
@@ -56,7 +50,7 @@ def _plan_cohort(cohort: Cohort, settings: Settings) -> tuple[PlannedCohort, dic
             folder = Results(settings.results).reconstructions.absolute() / cohort.name
             scans = scans.model_copy(update={"freesurfer": folder / names[visit]})
         state = digest(
-            code(*MEASURING),
+            (code(*MEASURING), installed(*IMAGE_LIBRARIES)),
             scans.model_dump_json(),
             file_states(inputs),
             texture,
@@ -99,7 +93,7 @@ def _digests(
 
     steps = {
         "tables": digest(code(*TABULATING), everyone),
-        "labelled": digest(code(*LEARNING), labelled),
+        "labelled": digest(code(*LEARNING), installed(*LEARNING_LIBRARIES), labelled),
     }
     folds = evaluation.fixed_folds and checksum(evaluation.fixed_folds)
     splitting = (folds, evaluation.folds, evaluation.seed)
@@ -127,8 +121,7 @@ def make_plan(study: Study, synthetic: bool = False) -> Planned:
         target=study.target,
         synthetic=synthetic,
         notes=study.notes,
-        versions={"adstage": __version__, "python": python_version()}
-        | {name: version(name) for name in LIBRARIES},
+        versions=versions("snakemake", *IMAGE_LIBRARIES, *LEARNING_LIBRARIES),
         checksums={str(path): checksum(Path(path)) for path in tables},
     )
     planned = {name: _plan_cohort(cohort, study.settings) for name, cohort in study.cohorts.items()}

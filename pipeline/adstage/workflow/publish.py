@@ -8,6 +8,7 @@ from adstage.study.columns import VISIT, features_in
 from adstage.study.tsv import read_table, write_table
 from adstage.workflow.plan import Plan
 from adstage.workflow.tabulate import read_measured
+from adstage.workflow.versions import IMAGE_LIBRARIES, LEARNING_LIBRARIES, versions
 
 # Far below any measurement, and above the last bits, in which processors differ.
 DECIMALS = 9
@@ -38,5 +39,8 @@ def stages(plan: Plan) -> None:
 def report(plan: Plan) -> None:
     from adstage.report.pages import write_report  # Its libraries would slow down staging.
 
-    write_text(plan.results.provenance, plan.provenance.model_dump_json(indent=2))
+    # Asked again, because the jobs may run in another environment than Snakemake.
+    used = plan.provenance.versions | versions(*IMAGE_LIBRARIES, *LEARNING_LIBRARIES)
+    provenance = plan.provenance.model_copy(update={"versions": used})
+    write_text(plan.results.provenance, provenance.model_dump_json(indent=2))
     write_report(plan.results)
