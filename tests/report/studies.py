@@ -3,7 +3,9 @@
 from adstage.demo.disease import Site, draw_table
 from adstage.study.columns import DESCRIPTORS, VISIT
 from adstage.study.contents import Cohort, Study
+from adstage.study.results import file_names
 from adstage.study.settings import Settings
+from adstage.study.tsv import read_table, write_table
 from adstage.workflow import learn, publish, tabulate
 from adstage.workflow.beginning import begin
 from adstage.workflow.measure import measure_visit
@@ -14,6 +16,11 @@ MRI = [
     *("thickness_lh_entorhinal", "thickness_rh_entorhinal", "thickness_lh_precuneus"),
 ]
 PET = ["suvr_lh_precuneus", "suvr_summary", "centiloid"]
+AWKWARD_IDS = [
+    *("<script>", "</script><img src=x onerror=alert(1)>", '"; } </style>', "{{ 7 * 7 }}"),
+    *("=1+1", "../up", "NA", "0506", "Zoë #1?", "case", "CASE"),
+]
+AWKWARD_REASON = "<b onclick=x>Bold</b> & <script>alert(2)</script>"
 EVEN = {"CN": 1, "MCI": 1, "AD": 1}
 
 
@@ -27,7 +34,7 @@ def source(people=75, features=(*MRI, *PET), case_mix=EVEN):
     return draw_table(people, site, case_mix=case_mix)[[*DESCRIPTORS, *features]]
 
 
-def finish(folder, tables, scans=None, checks=None, notes=(), synthetic=False, **options):
+def finish(folder, tables, scans=None, checks=None, notes=(), **options):
     """The results of a study whose target is `clinic`, to which the scans and checks belong."""
     settings = Settings.model_validate(
         {
@@ -48,7 +55,7 @@ def finish(folder, tables, scans=None, checks=None, notes=(), synthetic=False, *
         )
         for name, table in sorted(tables.items())
     }
-    planned = make_plan(Study(settings, "clinic", cohorts, notes), synthetic)
+    planned = make_plan(Study(settings, "clinic", cohorts, notes))
     plan = planned.plan
     begin(planned)
     for output in planned.scans:
@@ -62,3 +69,15 @@ def finish(folder, tables, scans=None, checks=None, notes=(), synthetic=False, *
     publish.stages(plan)
     publish.report(plan)
     return plan.results
+
+
+def page_of(results, subject):
+    names = file_names((each,) for each in set(read_table(results.stages)["subject"]))
+    return results.pages / f"{names[subject,]}.html"
+
+
+def plant(path, where, **values):
+    """Set values in the rows of a result table that a query picks."""
+    table = read_table(path)
+    table.loc[table.query(where).index, list(values)] = list(values.values())
+    write_table(table, path)

@@ -61,7 +61,7 @@ class Axis:
 class Series:
     mark: Literal["line", "dashes", "guide", "dots", "cloud", "rings", "band", "bars", "cells"]
     points: Sequence[tuple[float, float]]
-    """A band's are its outline; a bar's is its top; a cell's is its centre."""
+    """A band's are its outline; a bar's is its top, as a share; a cell's is its centre."""
     colour: str
     label: str = ""
     size: float = 1
@@ -77,7 +77,7 @@ class Chart:
     width: int = 320
     height: int = 250
 
-    top = 10
+    top = 12
 
     @property
     def left(self) -> int:

@@ -43,6 +43,11 @@ def _embedded(picture: Path) -> Markup:
     return Markup("data:image/webp;base64," + base64.b64encode(picture.read_bytes()).decode())
 
 
+def _css_text(text: str) -> str:
+    """For a string in a style sheet, where HTML's escapes do not apply."""
+    return "".join(f"\\{ord(letter):06x}" for letter in text)
+
+
 def _environment(run: Run) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([_FOLDER / "templates", _FOLDER / "static"]),
@@ -55,7 +60,8 @@ def _environment(run: Run) -> jinja2.Environment:
         *(wording.number, wording.signed, wording.percent, wording.probability, wording.counted),
         *(wording.listed, wording.feature_name, wording.task_name, wording.capital),
     )
-    environment.filters |= {write.__name__: write for write in formats} | {"embedded": _embedded}
+    environment.filters |= {write.__name__: write for write in formats}
+    environment.filters |= {"embedded": _embedded, "css_text": _css_text}
     environment.globals |= {
         "run": run,
         "words": wording,

@@ -1,0 +1,100 @@
+"""A study that lacks something gets a page that says so, and claims nothing that did not run."""
+
+import re
+
+import numpy as np
+import pytest
+
+from tests.report.studies import MRI, PET, clinic, finish, page_of, source
+
+TWO_STAGES = {"CN": 1, "AD": 1}
+
+
+def unlabelled(table):
+    return table.assign(diagnosis=np.nan).astype({"diagnosis": "str"})
+
+
+def read(reader, results):
+    """The text of the study's page, and of its first person's."""
+    texts = []
+    for path in (results.report, page_of(results, clinic(1)["subject"][0])):
+        reader.open(path)
+        texts.append(reader.text())
+        assert not re.search(
+            r"\b(nan|None|Undefined)\b", re.sub(r"base64,[^\"]+", "", path.read_text("utf-8"))
+        )
+    return texts
+
+
+def test_no_source_and_no_pet(tmp_path, reader):
+    study, person = read(reader, finish(tmp_path, {"clinic": clinic(16, MRI, TWO_STAGES)}))
+    assert "Did transfer help? No source" in study
+    assert "The study has one site" in study
+    assert "no PET images" in study
+    assert "nobody can be staged as it" in study
+    for claim in (
+        "helped",
+        "harmed",
+        "ComBat",
+        "Shojaie M",
+        "Centiloid",
+        "FreeSurfer [",
+        "Table 5",
+    ):
+        assert claim not in study
+    assert "TrGB’s opinion not fitted" in person
+    assert "There are no z-scores" in person
+
+
+def test_no_labels_in_the_target(tmp_path, reader):
+    tables = {"clinic": unlabelled(clinic(3)), "big": source(features=MRI)}
+    study, person = read(reader, finish(tmp_path, tables))
+    assert "3 people were staged" in study
+    assert "How accurate is that? Unknown" in study
+    assert "Did transfer help? Not tested" in study
+    assert "The stages do not rest on amyloid PET." in study
+    assert "learnt from the source’s labels alone" in study
+    assert "We compared" not in study
+    assert "ComBat" not in study
+    assert "Its accuracy in clinic is unknown." in person
+    assert "The values come from a table" in person
+
+
+@pytest.mark.parametrize("features", [PET, []])
+def test_no_model(tmp_path, reader, features):
+    table = unlabelled(clinic(1, features)).assign(age=np.nan, education=np.nan, apoe4=np.nan)
+    study, person = read(reader, finish(tmp_path, {"clinic": table}))
+    assert "Nobody was staged" in study
+    assert "Stages (" not in study
+    assert "Not staged" in person
+    assert ("Centiloids" in person) == bool(features)
+
+
+def test_a_source_that_shares_no_feature(tmp_path, reader):
+    tables = {"clinic": clinic(16, MRI, TWO_STAGES), "big": source(20, PET)}
+    study, _ = read(reader, finish(tmp_path, tables))
+    assert "Did transfer help? Not tested The source has too few" in study
+    assert "helped" not in study
+    assert "ComBat" not in study
+
+
+def test_a_pinned_model(study, tmp_path, reader):
+    results = finish(tmp_path, {"clinic": clinic(18)}, staging={"model": study.model})
+    page, person = read(reader, results)
+    assert "this run did not measure it" in page
+    assert "pinned to a saved model, so no methods were compared" in page
+    assert "Nothing was fitted in this run" in page
+    assert "We compared" not in page
+    assert "Summed by kind" in person
+
+
+def test_another_method_without_harmonization(tmp_path, reader):
+    tables = {"clinic": clinic(16, MRI[:2], TWO_STAGES), "big": source(30, MRI[:2], TWO_STAGES)}
+    options = {"staging": {"method": "trgb"}, "harmonization": {"method": "none"}}
+    study, person = read(reader, finish(tmp_path, tables, **options))
+    assert "TrGB gives the stages" in study
+    assert "Harmonization is switched off" in study
+    assert "From the features as measured" in study
+    assert "From the harmonized features" not in study
+    assert "ComBat" not in study
+    assert "TrGB, which gave the stage, may have others" in person
