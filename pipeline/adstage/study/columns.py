@@ -93,9 +93,3 @@ def features_in(columns: Iterable[str], *families: str) -> list[str]:
     """The features among the columns, of all families or the given ones, in a fixed order."""
     found = sorted(set(columns))
     return [c for wanted in families or MODALITY_OF for c in found if family(c) == wanted]
-
-
-def sides_of(column: str) -> list[str]:
-    """The two volumes whose sum a `volume_bilateral_` column is; none for any other column."""
-    region = column.removeprefix("volume_bilateral_")
-    return [f"volume_{side}_{region}" for side in SIDES] if region != column else []

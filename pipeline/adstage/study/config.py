@@ -12,6 +12,8 @@ from pydantic_core import ErrorDetails
 from adstage.study.problems import StudyError, gathered_in, raise_any
 from adstage.study.settings import Settings, target_among
 
+_UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
+
 
 class _TextLoader(yaml.SafeLoader):
     """Leaves scalars as text, for YAML would make 326 of the id 0506, and False of NO."""
@@ -45,7 +47,9 @@ def load_settings(files: Sequence[Path], overrides: Mapping[str, Any] = {}) -> S
     try:
         settings = Settings.model_validate(given)
     except ValidationError as error:
-        problems += [_explain(each) for each in error.errors()]
+        # A value that fits no branch of a union fails each; the first says enough.
+        first = {tuple(_keys(each)): each for each in reversed(error.errors())}
+        problems += [_explain(each) for each in reversed(first.values())]
     if isinstance(cohorts := given.get("cohorts"), dict) and cohorts:
         names = [str(name) for name in cohorts]
         with gathered_in(problems):
@@ -95,17 +99,24 @@ def _without_blanks(given: dict[str, Any], within: str = "") -> dict[str, Any]:
     }
 
 
-def _explain(error: ErrorDetails) -> str:
+def _keys(error: ErrorDetails) -> list[str]:
     # Pydantic also puts positions in lists and the branches of unions in an error's location.
     keys = [key for key in error["loc"] if isinstance(key, str) and "[" not in key]
+    return [str(key) for key in error["loc"]] if error["type"] in _UNKNOWN_KEY else keys
+
+
+def _explain(error: ErrorDetails) -> str:
+    keys = _keys(error)
     where = ".".join(keys)
     match error["type"]:
-        case "extra_forbidden":
+        case unknown if unknown in _UNKNOWN_KEY:
             return f"{where}: there is no such setting. {_suggestion(keys)}"
         case "value_error":
             return f"{where}: {error['msg'].removeprefix('Value error, ')}."
         case "model_type" | "dict_type":
             return f"{where}: found {error['input']!r}. Put indented `name: value` lines under it."
+        case "tuple_type":
+            return f"{where}: found {error['input']!r}. Write a list in brackets, as [a, b]."
         case "missing":
             return f"{where}: this setting is needed. Add it."
     return f"{where}: found {error['input']!r}. {error['msg'].replace('Input', 'It')}."

@@ -68,7 +68,10 @@ def _matches(tokens: tuple[str, ...], name: str, bound: VisitId) -> Iterator[Vis
             yield from _matches(rest, name[len(literal) :], bound)
         return
     shortest = 0 if token.startswith("*") else 1
+    follows = rest[0] if rest and not re.match(r"\{subject\}|\{session\}|\*", rest[0]) else ""
     for end in range(len(name), (shortest if rest else max(shortest, len(name))) - 1, -1):
+        if not name.startswith(follows, end):
+            continue
         taken = {"{subject}": (name[:end], session), "{session}": (subject, name[:end])}
         yield from _matches(rest, name[end:], taken.get(token, bound))
 

@@ -1,6 +1,7 @@
 """People who appear twice. A model that has seen a person cannot be tested on them."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,6 +13,7 @@ import pandas as pd
 from adstage.study.checks import withheld
 from adstage.study.columns import features_in
 from adstage.study.contents import Cohort
+from adstage.study.ids import subject_key
 from adstage.study.problems import raise_any, some
 from adstage.study.settings import CohortSettings
 
@@ -74,7 +76,7 @@ def separate(
     for first, second in combinations(order, 2):
         ours, theirs = apart[first], apart[second]
         said = settings[second].overlap or settings[first].overlap
-        shared = set(ours.visits["subject"].tolist()) & set(theirs.visits["subject"].tolist())
+        shared = _shared_ids(ours, theirs)
         twins = _twins(ours, theirs)
         setting = f"Under cohorts.{second}, set `overlap: same_people` to drop them from {second}"
         if said == "same_people":
@@ -94,6 +96,15 @@ def separate(
             )
     raise_any(problems)
     return apart
+
+
+def _shared_ids(ours: Cohort, theirs: Cohort) -> set[str]:
+    def person(subject: str) -> str:
+        # Converters to BIDS write ADNI's 002_S_0295 as sub-002S0295 or sub-ADNI002S0295.
+        return re.sub(r"^(?:ADNI)?(\d{3})S(\d{4,5})$", r"\1_S_\2", subject_key(subject))
+
+    known = set(map(person, ours.visits["subject"].tolist()))
+    return {subject for subject in theirs.visits["subject"].tolist() if person(subject) in known}
 
 
 def _twins(ours: Cohort, theirs: Cohort) -> dict[str, str]:

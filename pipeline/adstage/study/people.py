@@ -38,8 +38,9 @@ def in_common(
     notes, kept = [], []
     for part in spelt:
         own = _people(part)
-        others = [other for other in deciding if other.kind != part.kind]
-        if others and not any(own & _people(other) for other in others):
+        others = [o for o in deciding if o is not part and (listed or o.kind != part.kind)]
+        alike = own.union(*(_people(o) for o in spelt[listed:] if o.kind == part.kind))
+        if others and not any(alike & _people(other) for other in others):
             problems[frozenset((part.origin, others[0].origin))] = _no_match(part, others[0])
         if not part.layout and (strangers := sorted(own - cohort - set(leave_out))):
             notes.append(f"Left out of {part.origin}, as {why}: {some(strangers)}.")

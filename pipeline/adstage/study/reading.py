@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from adstage.study.bilateral import with_shared_sums
 from adstage.study.choosing import choose_scans
 from adstage.study.columns import DESCRIPTORS, TEXT, features_in
 from adstage.study.contents import Cohort, Study
@@ -32,7 +33,7 @@ def read_study(settings: Settings) -> Study:
         cohorts = separate(cohorts, target, settings.cohorts)
     raise_any(problems)
     notes = tuple(f"{name}: {note}" for name, cohort in cohorts.items() for note in cohort.notes)
-    return Study(settings, target, cohorts, notes)
+    return Study(settings, target, with_shared_sums(cohorts), notes)
 
 
 def read_cohort(name: str, settings: CohortSettings) -> Cohort:

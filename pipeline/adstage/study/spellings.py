@@ -1,11 +1,12 @@
 """How people spell headers, diagnoses and missing values. Keys are in `plain` form."""
 
 import re
+import unicodedata
 
 
 def plain(text: str) -> str:
     """Without case, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", text.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def _by_spelling(names: dict[str, str]) -> dict[str, str]:
@@ -13,10 +14,11 @@ def _by_spelling(names: dict[str, str]) -> dict[str, str]:
 
 
 # Where a table has several headers for one field, the earliest here is used.
+# SES is not among the sessions: it is socioeconomic status.
 _HEADERS = {
     "subject": "subject participantid subjectid subjid subid ptid patientid participant patient "
     "naccid oasisid rid subj personid recordid id pid studyid subjects subjectname",
-    "session": "session sessionid ses viscode2 viscode visitcode visit visitid visitnumber "
+    "session": "session sessionid viscode2 viscode visitcode visit visitid visitnumber "
     "visitno timepoint redcapeventname",
     "date": "date mridate dateofmri scandate examdate visitdate visdate sessiondate acqtime "
     "acqdate acquisitiondate studydate dateofscan dateofvisit",

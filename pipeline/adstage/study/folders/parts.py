@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from os.path import isfile
 from pathlib import Path
 
 import numpy as np
@@ -74,7 +75,8 @@ def _part(
 def read_sessions(root: Path, settings: CohortSettings) -> tuple[Part, list[Path]] | None:
     """BIDS's `sub-*/sub-*_sessions.tsv` files as one table, and the files."""
     people = [name for name in names_in(root) if name.startswith("sub-")]
-    files = [f for name in people if (f := root / name / f"{name}_sessions.tsv").is_file()]
+    paths = (root / name / f"{name}_sessions.tsv" for name in people)
+    files = list(filter(isfile, paths))  # Path.is_file raises in a folder that cannot be read.
     cells = []
     numbers: list[int] = []
     for file in files:

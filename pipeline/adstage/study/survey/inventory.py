@@ -40,7 +40,7 @@ def take_inventory(folder: Path) -> Inventory:
         seen.add(real)
         if len(seen) > _MOST_FOLDERS:
             raise StudyError(f"{folder} has over {_MOST_FOLDERS:,} folders. Give the study's own.")
-        with suppress(StudyError):  # A folder that cannot be read is nobody's input.
+        with suppress(StudyError, OSError):  # A folder that cannot be read is nobody's input.
             below = _look(here, found)
             waiting += [(path, depth + 1) for path in below if depth < _DEEPEST]
     return found

@@ -9,15 +9,20 @@ from adstage.study.spellings import FIELD_OF, SCORES, plain
 _SIDES = {"lh": ("lh", "left", "l"), "rh": ("rh", "right", "r")}
 _ALSO_CALLED = {
     "hippocampus": ("hippo", "hippocampal"),
-    "amygdala": ("amyg",),
-    "thalamus": ("thalamusproper", "thal"),
-    "caudate": ("caud",),
-    "putamen": ("put",),
-    "pallidum": ("pal",),
-    "accumbens": ("accumbensarea", "accumb"),
-    "lateralventricle": ("latvent",),
+    "thalamus": ("thalamusproper",),
+    "accumbens": ("accumbensarea",),
 }
-# Headers of FreeSurfer's stats2table, ENIGMA, NACC SCAN, OASIS-3 and UC Berkeley, in plain form.
+# Too short to be trusted in any other form than ENIGMA's own: PAL_R is a memory test.
+_ENIGMA = {
+    "amyg": "amygdala",
+    "thal": "thalamus",
+    "caud": "caudate",
+    "put": "putamen",
+    "pal": "pallidum",
+    "accumb": "accumbens",
+    "latvent": "lateralventricle",
+}
+# Headers of stats2table, ENIGMA, NACC SCAN, OASIS-3 and UC Berkeley, in plain form.
 _CORTICAL = {
     "thickness": "{s}{r}thickness {s}{r}thickavg {s}{r}avgth thickness{s}{r} {r}thickness{s}",
     "volume": "{s}{r}volume {s}{r}gvol volume{s}{r}",
@@ -30,6 +35,7 @@ _SUBCORTICAL = {
 _UNSIDED = {
     "volume_icv": "volumeicv estimatedtotalintracranialvol etiv intracranialvol icv "
     "intracranialvolume totalintracranialvolume tiv",
+    "volume_brain": "volumebrain",
     "volume_brainstem": "volumebrainstem brainstem brainstemvolume",
     "suvr_summary": "suvrsummary summarysuvr",
     "centiloid": "centiloid centiloids",
@@ -51,6 +57,7 @@ def _vocabulary() -> dict[str, tuple[str, int]]:
             for region in regions
             for r in (region, *_ALSO_CALLED.get(region, ()))
         }
+    names |= {s[0] + short: f"volume_{s}_{r}" for s in SIDES for short, r in _ENIGMA.items()}
     return {word: (name, rank) for rank, (word, name) in enumerate(names.items())}
 
 
@@ -71,8 +78,9 @@ def meaning(header: str) -> tuple[str, int] | None:
     for spelling in (plain(header), bare(header)):
         if found := _vocabulary().get(spelling):
             return (own, -1) if found[0] == own else found
-    # In words, "Volume of contrast" is a note rather than a feature of the user's own.
-    if family(own) and own.isidentifier() and "_" in header and not SCORES.search(own):
+    # In words, "Volume lh CA1" is a feature of the user's own, but "Volume rating" is not.
+    named = "_" in header or re.search("_[lr]h_", own)
+    if family(own) and own.isidentifier() and named and not SCORES.search(own):
         return own, -1
     return None
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -20,11 +21,12 @@ _WRITTEN = {
     for mark, other in ((".", ","), (",", "."))
 }
 # The plus is BIDS's way of capping ages.
-_UNIT = re.compile(r"(?<=\d)\s*(\+|y|yrs?|years?|mm[3³]?)$", re.I)
+_UNIT = re.compile(r"(?<=\d)\s*(\+|y|yrs?|years?|mm3?)$", re.I)
 
 
 def _read(cell: str, mark: str) -> float:
-    text = _UNIT.sub("", cell).replace("−", "-")
+    text = _UNIT.sub("", unicodedata.normalize("NFKC", cell))
+    text = re.sub(r"^[−–](.*)|^\((.*)\)$", r"-\1\2", text)  # As typeset, or as accountants write.
     if not _WRITTEN[mark].fullmatch(text):
         return math.nan
     try:

@@ -2,44 +2,53 @@
 
 import math
 
-from adstage.study.columns import CORTEX, family, sides_of
+from adstage.study.bilateral import sides_of
+from adstage.study.columns import CORTEX, family
 
 Range = tuple[float, float]
 
 _FIELDS = {"age": (1, 120), "education": (0, 40)}
-# In mm³. Each spans under a factor of 1,000, so that cm³ cannot pass for mm³, and holds all of
-# ABIDE's and OASIS's successful segmentations with room to spare.
-_VOLUMES = {
-    "icv": (500_000, 3_000_000),
-    "brain": (300_000, 2_500_000),
-    "brainstem": (3_000, 60_000),
-    "hippocampus": (300, 10_000),
-    "amygdala": (50, 5_000),
-    "thalamus": (1_000, 20_000),
-    "caudate": (300, 12_000),
-    "putamen": (500, 15_000),
-    "pallidum": (100, 6_000),
-    "accumbens": (5, 3_000),
-    "ventraldc": (500, 10_000),
-    "lateralventricle": (400, 300_000),
-} | dict.fromkeys(CORTEX, (70, 60_000))
 _FAMILIES = {
     "thickness": (0.5, 6),
     "volume": (0, 3_000_000),
     "suvr": (0.01, 10),
     "centiloid": (-100, 500),
 }
+# In mm³: what one value can be, then what a column's median can be. The first spans under a
+# factor of 1,000, so that cm³ cannot pass for mm³. The second keeps SUVRs from passing for cm³.
+_WHOLE = {
+    "volume_icv": ((500_000, 3_000_000), (1_000_000, 2_200_000)),
+    "volume_brain": ((300_000, 2_500_000), (700_000, 1_700_000)),
+    "volume_brainstem": ((3_000, 60_000), (12_000, 32_000)),
+}
+_SIDED = {
+    "hippocampus": ((300, 10_000), (1_700, 6_000)),
+    "amygdala": ((50, 5_000), (600, 2_600)),
+    "thalamus": ((1_000, 20_000), (4_000, 11_000)),
+    "caudate": ((300, 12_000), (2_200, 6_000)),
+    "putamen": ((500, 15_000), (2_800, 9_000)),
+    "pallidum": ((100, 6_000), (900, 3_000)),
+    "accumbens": ((5, 3_000), (150, 1_200)),
+    "ventraldc": ((500, 10_000), (2_400, 6_000)),
+    "lateralventricle": ((400, 300_000), (2_500, 80_000)),
+} | dict.fromkeys(CORTEX, ((70, 60_000), (300, 35_000)))
+
+
+def _volume_ranges(column: str) -> tuple[Range, ...] | None:
+    prefix, _, region = column.rpartition("_")
+    if prefix in ("volume_lh", "volume_rh"):
+        return _SIDED.get(region)
+    if sides_of(column) and region in _SIDED:
+        return tuple((2 * low, 2 * high) for low, high in _SIDED[region])
+    return _WHOLE.get(column)
 
 
 def possible(column: str) -> Range:
-    if is_known_volume(column):
-        low, high = _VOLUMES[column.rpartition("_")[2]]
-        return (2 * low, 2 * high) if sides_of(column) else (low, high)
+    if ranges := _volume_ranges(column):
+        return ranges[0]
     return _FIELDS.get(column) or _FAMILIES.get(family(column) or "", (-math.inf, math.inf))
 
 
-def is_known_volume(column: str) -> bool:
-    prefix, _, region = column.rpartition("_")
-    sided = prefix in ("volume_lh", "volume_rh", "volume_bilateral")
-    whole = prefix == "volume" and region in ("icv", "brain", "brainstem")
-    return region in _VOLUMES and (sided or whole)
+def is_in_cm3(column: str, median: float) -> bool:
+    ranges = _volume_ranges(column)
+    return ranges is not None and ranges[1][0] <= 1000 * median <= ranges[1][1]

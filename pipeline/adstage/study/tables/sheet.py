@@ -24,6 +24,7 @@ MAX_COLUMNS = 20_000
 MAX_BYTES = 2_000_000_000
 # How far down the header may lie, below titles, comments and empty rows.
 HEADER_ROWS = 50
+_SAMPLE = 5_000
 
 Row = tuple[int, list[str]]
 """A row's number in the file, and its cells."""
@@ -89,17 +90,18 @@ def _under_header(
 
 
 def _is_remark(cells: list[str]) -> bool:
-    """A comment or footnote: a sentence in the first cell, and nothing beside it."""
+    """A comment, footnote or rule: a sentence or a line in the first cell, and nothing else."""
     if re.match(r"\s*#\s", cells[0]):
         return True
-    return bool(re.search(r"^\*|: | = |\S+ \S+ \S+", cells[0])) and not "".join(cells[1:]).strip()
+    sentence = re.search(r"^\*|: | = |\S \S+ \S|^[-=_`]{3}", cells[0])
+    return bool(sentence) and not "".join(cells[1:]).strip()
 
 
 def _header(rows: list[list[str]], known: Known) -> tuple[int, tuple[int, int]]:
     """Where the header is, and how like one it looks: its known cells, then its filled ones."""
     filled = [[cell.strip() for cell in cells if cell.strip()] for cells in rows]
     widest = max(map(len, filled), default=0)
-    scores = [(sum(map(known, cells)), len(cells)) for cells in filled]
+    scores = [(sum(known(c) for c in cells if not c[0].isdigit()), len(cells)) for cells in filled]
     best = max(scores, default=(0, 0))
     if best[0]:
         return scores.index(best), best
@@ -136,8 +138,10 @@ def _text_rows(path: Path, known: Known) -> Generator[Row]:
 
 def _separator(lines: list[str], known: Known) -> str:
     def score(separator: str) -> tuple[int, int]:
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-        return _header([cells[: MAX_COLUMNS + 1] for cells in rows], known)[1]
+        # Line by line, and only their starts, so that a wrong separator makes no endless cell.
+        starts = ([line[:_SAMPLE]] for line in lines)
+        rows = [next(csv.reader(s, delimiter=separator, skipinitialspace=True)) for s in starts]
+        return _header(rows, known)[1]
 
     best = max("\t;,|", key=score)
     return " " if not score(best)[0] and score(" ")[0] > 1 else best

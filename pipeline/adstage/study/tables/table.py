@@ -10,21 +10,21 @@ import numpy as np
 import pandas as pd
 
 from adstage.study.checks import Check, withheld
-from adstage.study.columns import DESCRIPTORS, family, features_in
+from adstage.study.columns import DESCRIPTORS, SIDES, family, features_in
 from adstage.study.ids import Roster
 from adstage.study.part import WITHHELD, Part
 from adstage.study.problems import StudyError, gathered_in, raise_any, some
 from adstage.study.settings import CohortSettings
-from adstage.study.spellings import MISSING, plain
+from adstage.study.spellings import DIAGNOSES, MISSING, plain
 from adstage.study.tables.codes import READERS, code, read_diagnoses
 from adstage.study.tables.dates import read_days
 from adstage.study.tables.entry import from_entry
 from adstage.study.tables.headers import bare, is_known
 from adstage.study.tables.numbers import Numbers, decimal_mark, read_numbers
-from adstage.study.tables.ranges import is_known_volume, possible
+from adstage.study.tables.ranges import is_in_cm3, possible
+from adstage.study.tables.ratings import best_first, voided
 from adstage.study.tables.selection import Selection, Source, select
 from adstage.study.tables.sheet import read_sheet
-from adstage.study.tracers import AMYLOID_TRACERS
 
 _DATES = ("date", "pet_date", "diagnosis_date", "entry_date", "birth")
 _NAMES = ("subject", "session", "site", "full_id")
@@ -34,6 +34,7 @@ _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "median", 
 _SENTINELS = (-999, -9999)
 # Schooling that never passes 8 in ten people is a scale of levels, such as ISCED's, not years.
 _HIGHEST_LEVEL, _ENOUGH_PEOPLE = 8, 10
+_LARGEST_HORN_CM3 = 20
 
 
 def read_table(path: Path, settings: CohortSettings, roster: Roster | None = None) -> Part:
@@ -62,7 +63,10 @@ def read_cells(
         )
     if selection.layout and selection.layout.refusal:
         raise StudyError(f"{origin} {selection.layout.refusal}")
-    ids = cells[selection.sources["subject"][0][0]].tolist()
+    subject = selection.sources["subject"][0][0]
+    if len(cells) and _is_row_of_units(cells.iloc[0], subject):
+        cells = cells.iloc[1:]
+    ids = cells[subject].tolist()
     words = [selection.sources[name][0][0] for name in _WORDS if name in selection.sources]
     end = len(ids)
     while end and plain(ids[end - 1]) in _TOTALS and not cells[words].iloc[end - 1].any():
@@ -75,6 +79,12 @@ def read_cells(
             f"{origin}: the rows {some(ids[end:])} are taken for totals, not people."
         )
     return table.read(roster)
+
+
+def _is_row_of_units(row: pd.Series, subject: str) -> bool:
+    return not row[subject] and not any(
+        re.match(r"-?\d", cell) or plain(cell) in DIAGNOSES for cell in row
+    )
 
 
 class _Table:
@@ -100,8 +110,11 @@ class _Table:
         raise_any(problems)
 
         rows = from_entry(pd.DataFrame(values))
-        self._obey_verdicts(rows)
-        self._keep_amyloid(rows)
+        self._convert_horns(rows)
+        for places, columns, why in voided(rows, self.cells, self.selection):
+            rows.loc[places, columns] = WITHHELD if columns == ["diagnosis"] else np.nan
+            for at in places:
+                self.reasons[at].append(why)
         if "session" not in self.selection.sources:
             pattern = self.layout.id_pattern if self.layout else None
             roster = Roster((), pattern) if pattern else roster or Roster()
@@ -110,7 +123,7 @@ class _Table:
         checks = [self._checks(at) for at in range(len(rows))]
         rows = rows.copy().assign(checks=pd.Series(checks, dtype=object), row=self.cells.index)
         if self.layout:
-            rows = rows.iloc[self._best_first(rows)].reset_index(drop=True)
+            rows = rows.iloc[best_first(rows, self.cells, self.selection)].reset_index(drop=True)
             self.notes.append(f"{self.origin} was read as {self.layout.name}. {self.layout.note}")
         if self.in_cm3:
             self.notes.append(f"{self.origin}: {some(self.in_cm3)} in cm³, converted to mm³.")
@@ -206,7 +219,7 @@ class _Table:
         filled = np.array(list(map(bool, cells)))
         # Zeros and negative codes say nothing of the column's unit.
         typical = np.median(given) if (given := values[values > 0]).size else np.nan
-        if is_known_volume(name) and typical < low <= 1000 * typical <= high:
+        if is_in_cm3(name, typical):
             values = np.where(values > 0, np.round(1000 * values, 9), values)
             self.in_cm3.append(title)
             typical *= 1000
@@ -227,42 +240,16 @@ class _Table:
             self.reasons[int(at)].append(f"{title} cannot be {cells[at]}, so it is withheld")
         return np.where(wrong, np.nan, values)
 
+    def _convert_horns(self, rows: pd.DataFrame) -> None:
+        """A temporal horn can be tiny in mm³ too, so its unit is taken from its neighbours."""
+        for side in SIDES:
+            horn, neighbour = f"volume_{side}_inflatvent", f"volume_{side}_hippocampus"
+            converted = neighbour in rows and self._title(neighbour) in self.in_cm3
+            if horn in rows and converted and rows[horn].median() < _LARGEST_HORN_CM3:
+                rows[horn] = (1000 * rows[horn]).round(9)
+                self.in_cm3.append(self._title(horn))
+
     def _is_scale_of_levels(self, values: Numbers) -> bool:
         given = values[~np.isnan(values)]
         said = "education" in self.selection.stated or self._title("education") == "education"
         return not said and given.size >= _ENOUGH_PEOPLE and given.max() <= _HIGHEST_LEVEL
-
-    def _obey_verdicts(self, rows: pd.DataFrame) -> None:
-        for verdict in self.layout.verdicts if self.layout else ():
-            header = self.selection.find(verdict.header)
-            voided = [name for name in rows if re.fullmatch(verdict.voids, str(name))]
-            if not header or not voided:
-                continue
-            cells = self.cells[header].tolist()
-            failing = {cell for cell in set(cells) if code(cell) in verdict.values}
-            hit = np.array([cell in failing for cell in cells])
-            if verdict.diagnosis:
-                hit &= (rows["diagnosis"] == verdict.diagnosis).to_numpy()
-            places = np.flatnonzero(hit).tolist()
-            rows.loc[hit, voided] = WITHHELD if voided == ["diagnosis"] else np.nan
-            for at in places:
-                found = f"{header} is {cells[at]} ({verdict.meaning})"
-                self.reasons[at].append(f"{found}, which withholds {some(voided, 3)}")
-
-    def _keep_amyloid(self, rows: pd.DataFrame) -> None:
-        uptake = features_in(rows.columns, "suvr", "centiloid")
-        if uptake and "tracer" in rows:
-            other = rows["tracer"].notna() & ~rows["tracer"].isin(AMYLOID_TRACERS)
-            for at, tracer in zip(np.flatnonzero(other), rows["tracer"][other], strict=True):
-                self.reasons[int(at)].append(f"{tracer} is not an amyloid tracer; PET is withheld")
-            rows.loc[other, uptake] = np.nan
-
-    def _best_first(self, rows: pd.DataFrame) -> list[int]:
-        """The order in which rows stand for their visit: most usable values, then the layout's."""
-        merits = [rows[features_in(rows.columns)].notna().sum(axis=1).tolist()]
-        for name, liked in self.layout.best.items() if self.layout else ():
-            if header := self.selection.find(name):
-                cells = [code(cell) for cell in self.cells[header].tolist()]
-                rank = {value: len(liked) - place for place, value in enumerate(liked)}
-                merits.append([rank.get(cell, 0) for cell in cells] if liked else cells)
-        return sorted(range(len(rows)), key=list(zip(*merits, strict=True)).__getitem__)[::-1]

@@ -1,0 +1,54 @@
+import pytest
+
+from adstage.study.problems import StudyError
+from adstage.study.reading import read_study
+from adstage.study.settings import Settings
+from tests.study.disk import column, table
+
+HEADER = "id,Lhippo,Rhippo,ICV"
+CLINIC = ["s1,3641.1,3722.4,1487213", "s2,3000,3100,1500000"]
+
+
+def study(source_rows, **source):
+    cohorts = {
+        "clinic": {"table": table("clinic.csv", HEADER, *CLINIC)},
+        "big": {"table": table("big.csv", HEADER, "other,2500,2600,1400000", *source_rows)}
+        | source,
+    }
+    return read_study(Settings(target="clinic", cohorts=cohorts))
+
+
+def test_an_id_in_two_cohorts_has_to_be_explained():
+    rows = ["s1,2900,2950,1450000"]
+    with pytest.raises(StudyError, match=r"share the ids s1.*cohorts\.big"):
+        study(rows)
+    assert column(study(rows, overlap="different_people").cohorts["big"], "subject") == [
+        "other",
+        "s1",
+    ]
+    same = study(rows, overlap="same_people")
+    assert column(same.cohorts["big"], "subject") == ["other"]
+    assert column(same.cohorts["clinic"], "subject") == ["s1", "s2"]
+    assert "big: Left out, as they are also in clinic: s1." in same.notes
+
+
+def test_a_person_under_another_id_is_caught_by_their_features():
+    rows = [CLINIC[0].replace("s1", "alias")]
+    with pytest.raises(StudyError, match="s1 = alias"):
+        study(rows, overlap="different_people")
+    assert column(study(rows, overlap="same_people").cohorts["big"], "subject") == ["other"]
+
+
+def test_an_id_is_recognised_in_its_bids_spelling():
+    with pytest.raises(StudyError, match="share the ids sub-s1"):
+        study(["sub-s1,2900,2950,1450000"])
+
+
+def test_round_numbers_may_match_by_chance():
+    assert len(study([CLINIC[1].replace("s2", "alike")]).cohorts["big"].visits) == 2
+
+
+def test_the_problems_of_all_cohorts_come_at_once():
+    with pytest.raises(StudyError) as caught:
+        read_study(Settings(target="a", cohorts={"a": {"table": "a.csv"}, "b": {}}))
+    assert [problem[:8] for problem in caught.value.problems] == ["Cohort a", "Cohort b"]

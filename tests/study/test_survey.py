@@ -1,0 +1,83 @@
+from pathlib import Path
+
+import pytest
+
+from adstage.study.config import load_settings
+from adstage.study.reading import read_study
+from adstage.study.survey import draft_config
+from tests.study.disk import bids_pet, column, subjects, table, visits, write
+
+
+def drafted(folder="."):
+    text = draft_config(Path(folder))
+    return text, load_settings([write("config.yaml", text)])
+
+
+def test_a_clinic_beside_adnis_tables():
+    subjects("data/my clinic/freesurfer", "002_A", "003_B", "fsaverage")
+    for name in ("002_A", "003_B"):
+        write(f"data/my clinic/scans/{name}_amyloid.nii.gz")
+        write(f"data/my clinic/scans/{name}_T1w.nii.gz")
+    table("data/my clinic/people.csv", "Code;Diagnosis", "002_A;CN", "003_B;AD")
+    table("data/fsx.csv", "RID,EXAMDATE,ST29SV", "1,2010-01-01,3000")
+    table("data/dx.csv", "RID,EXAMDATE,DIAGNOSIS,DXDDUE", "1,2010-01-01,2,-4")
+    text, settings = drafted("data")
+    assert settings.target == "my_clinic"
+    assert settings.cohorts["my_clinic"].pet == "data/my clinic/scans/{subject}_amyloid.nii.gz"
+    assert "TO DECIDE: no sidecar names the tracer" in text
+    study = read_study(settings)
+    assert column(study.cohorts["my_clinic"], "diagnosis") == ["CN", "AD"]
+    assert column(study.cohorts["adni"], "diagnosis") == ["MCI"]
+
+
+def test_a_bids_dataset_with_its_derivatives():
+    subjects("derivatives/fmriprep/sourcedata/freesurfer", "sub-1", "sub-2")
+    for name in ("sub-1_ses-a_trc-FBB", "sub-2_ses-a_trc-FBB"):
+        bids_pet(name, root=".")
+    table("participants.tsv", "participant_id\tgroup", "sub-1\tCN", "sub-2\tAD")
+    text, settings = drafted()
+    (found,) = read_study(settings).cohorts.values()
+    assert [scans.tracer for scans in found.scans.values()] == ["florbetaben"] * 2
+    assert "TO DECIDE:" not in text
+
+
+@pytest.mark.parametrize(
+    ("folders", "expected"),
+    [
+        (["a/fs", "b/fs"], [("a", ""), ("b", "")]),
+        (["a/bl", "a/m12", "b/bl"], [("a", "bl"), ("a", "m12"), ("b", "bl")]),
+        (["a/a_bl", "b/b_bl"], [("a", "bl"), ("b", "bl")]),
+        (["sub-a/ses-1/anat/sub-a_ses-1"], [("sub-a", "ses-1")]),
+        (["subjects/sub-a/ses-1/t1/freesurfer_cross_sectional/x"], [("sub-a", "ses-1")]),
+    ],
+)
+def test_subjects_in_folders_of_their_own(folders, expected):
+    subjects("study", *folders)
+    Path("study/loop").symlink_to("..")
+    (found,) = read_study(drafted("study")[1]).cohorts.values()
+    assert [(s, ses.replace("ses-", "")) for s, ses in visits(found)] == [
+        (s, ses.replace("ses-", "")) for s, ses in expected
+    ]
+
+
+def test_two_subjects_dirs_are_two_cohorts():
+    subjects("big/freesurfer", "a", "b", "c")
+    subjects("small/freesurfer", "d", "e")
+    _, settings = drafted()
+    assert (set(settings.cohorts), settings.target) == ({"big", "small"}, "small")
+
+
+def test_what_is_left_to_decide_is_said_and_never_runs_the_demo():
+    write("notes/readme.txt", "nothing here")
+    text, settings = drafted("notes")
+    assert settings.cohorts
+    assert "TO DECIDE: it needs a `table`" in text
+    table("notes/a.csv", "id,icv,sex", "s1,1500000,1")
+    assert "`sexes:" in drafted("notes")[0]
+
+
+@pytest.mark.parametrize("name", ["cohorts", "ds004604", "freesurfer", "tables-as-saved/oasis1"])
+def test_drafts_for_real_folders_load(real_data, name):
+    text, settings = drafted(real_data / name)
+    assert "TO DECIDE:" not in text
+    assert len(read_study(settings).cohorts) == (2 if name == "cohorts" else 1)
