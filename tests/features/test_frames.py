@@ -28,6 +28,7 @@ def times(starts, durations, injection=0):
 
 FLAGGED, UNKNOWN = {"pet-window": "flagged"}, {"pet-timing": "flagged"}
 EXCLUDED = {"pet-window": "excluded"}
+CORRECTED_TO_INJECTION = {"DecayCorrection": "ADMIN", "ImageDecayCorrectionTime": -3000}
 
 
 @pytest.mark.parametrize(
@@ -43,7 +44,8 @@ EXCLUDED = {"pet-window": "excluded"}
         (LATE, [1200], {}),
         (times(3000, 1200), [1200], {}),
         ({}, [1], {}),
-        (times([0], [600], None) | {"DecayCorrection": "ADMIN", "ImageDecayCorrectionTime": -3000}, [600], {}),
+        (times([0], [600], None) | CORRECTED_TO_INJECTION, [600], {}),
+        ({"ScanStart": 6000, "FrameDuration": [600]}, [600], EXCLUDED),
         (times([3000], [120]), [120], FLAGGED),
         (times([2400, 3000], [600, 300]), [600, 300], FLAGGED),
         (times([5400, 6000], [600, 600]), [600, 600], EXCLUDED),
@@ -51,6 +53,7 @@ EXCLUDED = {"pet-window": "excluded"}
         (times([0, 300], [300, 900]), [300, 900], UNKNOWN),
         (times([0], [1200], "n/a"), [1200], UNKNOWN),
         (LATE, [1] * 3, UNKNOWN),
+        (times([3000, 3600], [1200]), [1200], UNKNOWN),
         (times([3600, 3000], [600, 300]), [600, 300], UNKNOWN),
         ({}, [1] * 4, UNKNOWN),
         ({}, [1] * 26, EXCLUDED),

@@ -20,11 +20,10 @@ from tests.features.phantom import PET_AFFINE, usual_scan, write_pet
 from tests.features.verdicts import assert_excluded, findings, measure_pet
 
 
-def nifti(data=None, affine=PET_AFFINE, **header):
+def nifti(data=None, affine=PET_AFFINE, unit="mm"):
     image = nib.Nifti1Image(usual_scan() if data is None else data, affine)
-    for key, value in header.items():
-        image.header[key] = value
-    return nib.Nifti1Image(image.dataobj, None, image.header)
+    image.header.set_xyzt_units(unit)
+    return image
 
 
 def as_integers():
@@ -52,7 +51,7 @@ SAME_SCAN = {
     "nans.nii": lambda: padded(np.nan),
     "tiny-unit.nii": lambda: nifti(usual_scan() * 1e-12),
     "one-frame.nii": lambda: nifti(usual_scan()[..., None]),
-    "metres.nii": lambda: nifti(affine=np.diag([1e-3, 1e-3, 1e-3, 1]) @ PET_AFFINE, xyzt_units=1),
+    "metres.nii": lambda: nifti(affine=np.diag([1e-3, 1e-3, 1e-3, 1]) @ PET_AFFINE, unit="meter"),
     "qform-only.nii": lambda: with_forms(PET_AFFINE, None),
     "stale-qform.nii": lambda: with_forms(phantom.pose((40, 0, 0)) @ PET_AFFINE, PET_AFFINE),
     "nifti2.nii": lambda: nib.Nifti2Image(usual_scan(), PET_AFFINE),

@@ -54,6 +54,12 @@ def test_a_t1_becomes_a_folder_that_is_measured_and_made_once(run):
     assert run("finishes")[1] == [call]
 
 
+def test_a_wide_field_of_view_may_be_cropped(run, tmp_path):
+    wide = phantom.write_pet(tmp_path / "t1.nii", affine=phantom.PET_AFFINE * [1.5, 1, 1, 1])
+    run("finishes")
+    assert ["-cw256" in call for call in run("finishes", wide)[1]] == [False, True]
+
+
 def test_a_killed_run_fails_the_job_and_is_resumed(run):
     with pytest.raises(RuntimeError, match="broke off"):
         run("dies")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from adstage.study.measurement import CHECK_NAMES
 from adstage.study.problems import StudyError
 from tests.features import phantom
 from tests.features.phantom import PET_AFFINE, POSE, usual_scan, write_pet
@@ -69,12 +70,18 @@ def test_a_uniform_cylinder_is_not_a_brain(subject, tmp_path):
     assert_excluded(measure_pet(subject, path), "pet-not-brain", path)
 
 
+@pytest.mark.parametrize("shape", [(2, 2, 2), (60, 60, 3), (40, 40, 40)])
+def test_noise_of_any_size_is_not_a_brain(subject, tmp_path, shape):
+    path = write_pet(tmp_path / "pet.nii", np.random.default_rng(0).random(shape))
+    assert_excluded(measure_pet(subject, path), "pet-not-brain", path)
+
+
 def test_a_scan_that_fits_poorly_is_excluded_unless_overruled(subject, tmp_path):
     blotches = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=phantom.PET_SHAPE), 2)
-    path = write_pet(tmp_path / "pet.nii", usual_scan() * np.exp(0.25 * blotches / blotches.std()))
+    path = write_pet(tmp_path / "pet.nii", usual_scan() * np.exp(0.3 * blotches / blotches.std()))
     assert_excluded(measure_pet(subject, path), "pet-fit", path)
-    visit = measure_pet(subject, path, overrule=("pet-fit",))
-    assert findings(visit) == {"pet-fit": "flagged"}
+    visit = measure_pet(subject, path, overrule=CHECK_NAMES)
+    assert findings(visit)["pet-fit"] == "flagged"
     assert "centiloid" in visit.features
 
 

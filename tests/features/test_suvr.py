@@ -118,8 +118,8 @@ def test_partial_volume_correction_gives_back_the_sharp_uptake(subject, pet, usu
         return np.abs([visit.features[f"suvr_{n}"] / expected[i] - 1 for n, i in regions.items()])
 
     corrected = errors(measure_pet(subject, pet, partial_volume=True, scanner_fwhm=phantom.FWHM))
-    assert corrected.mean() < 0.01 < 0.04 < errors(usual).mean()
-    assert corrected.max() < 0.04
+    assert corrected.mean() < 0.01
+    assert corrected.max() < 0.04 < 0.3 < errors(usual).max()
 
 
 @pytest.mark.parametrize("fill", [0, np.nan])
@@ -130,12 +130,15 @@ def test_a_cerebellum_cut_off_is_noticed(subject, tmp_path, fill, lowest, status
     assert findings(visit) == {"pet-coverage": status}
 
 
-def test_a_region_cut_off_is_withheld_alone(subject, tmp_path):
-    path = write_pet(tmp_path / "pet.nii", phantom.blurred()[:, :, :-15], phantom.AFFINE)
-    whole = measure_pet(subject, path)
-    cut = measure_pet(subject, write_pet(path, phantom.blurred()[:, :, : -17 - 3], phantom.AFFINE))
-    assert findings(cut)["pet-regions-cut"] == "flagged"
-    assert 0 < len(whole.features) - len(cut.features) < 10
+def test_a_region_cut_off_is_withheld_alone(subject, usual, tmp_path):
+    seen = phantom.X > -60
+    path = write_pet(tmp_path / "pet.nii", phantom.blurred() * seen, phantom.AFFINE)
+    visit = measure_pet(subject, path)
+    assert findings(visit)["pet-regions-cut"] == "flagged"
+    withheld = set(usual.features) - set(visit.features)
+    assert withheld
+    for name in withheld:
+        assert seen[phantom.labels() == CORTICAL_IDS[name.removeprefix("suvr_")]].mean() < 0.9
 
 
 def test_uptake_that_no_amyloid_scan_has_is_excluded(subject, tmp_path):
@@ -147,7 +150,8 @@ def test_uptake_that_no_amyloid_scan_has_is_excluded(subject, tmp_path):
 def test_a_reference_without_uptake_cannot_be_overruled(subject, tmp_path):
     data = np.where(phantom.labels() == 16, -1, phantom.blurred())
     path = write_pet(tmp_path / "pet.nii", data, phantom.AFFINE)
-    visit = measure_pet(subject, path, reference="brainstem", overrule=("pet-no-uptake",))
+    settings = {"reference": "brainstem", "registration": "header"}
+    visit = measure_pet(subject, path, overrule=("pet-no-uptake",), **settings)
     assert_excluded(visit, "pet-no-uptake", path)
 
 

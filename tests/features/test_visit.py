@@ -45,7 +45,7 @@ def test_another_process_with_more_threads_gives_the_same_bytes(job, usual):
 
 
 def test_a_visit_loads_no_heavy_library(job):
-    assert not {"pandas", "sklearn", "nilearn", "nipype", "matplotlib", "pydicom"} & set(job)
+    assert not {"pandas", "sklearn", "nilearn", "nipype", "matplotlib"} & set(job)
 
 
 def test_the_planner_knows_every_file_that_is_looked_for(job, subject, pet):

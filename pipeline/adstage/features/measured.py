@@ -1,11 +1,13 @@
 """What measuring one visit found, as it is stored."""
 
+from pydantic import Field
+
 from adstage.study.checks import Check
 from adstage.study.record import Record
 
 
 class Measured(Record):
-    features: dict[str, float] = {}
+    features: dict[str, float] = Field(default_factory=dict)
     """Column name to value. A withheld value has no key."""
     checks: tuple[Check, ...] = ()
     """Every finding, and one `ok` for each measured modality without a finding."""
@@ -18,5 +20,5 @@ class Measured(Record):
     surface_holes: int | None = None
     pet_fit: float | None = None
     """Registration quality from 0 to 1, by which the report's gallery is sorted."""
-    checksums: dict[str, str] = {}
+    checksums: dict[str, str] = Field(default_factory=dict)
     """SHA-256 of each input that was read, by file name."""

@@ -1,6 +1,7 @@
 """Make a visit's FreeSurfer folder from its T1."""
 
 import hashlib
+import re
 import shutil
 from itertools import count
 from pathlib import Path
@@ -14,6 +15,7 @@ from adstage.features.image_file import open_image
 from adstage.features.morphometry import unfinished
 from adstage.features.programs import interfaces, scratch_folder
 from adstage.features.subject_folder import SubjectFolder
+from adstage.features.volume import Volume
 from adstage.study.problems import StudyError
 
 _SOURCE = "scripts/adstage-t1.sha256"
@@ -30,11 +32,12 @@ def reconstruct(t1: Path, subject_dir: Path, threads: int) -> None:
             "source its SetUpFreeSurfer.sh, or give this visit a FreeSurfer folder."
         )
     try:
-        _prepare(t1, subject_dir)
+        image = open_image(t1).volume()
     except DataFault as fault:
         (subject_dir / inputs.FAILED).parent.mkdir(parents=True, exist_ok=True)
         (subject_dir / inputs.FAILED).write_text(f"{fault.reason}\n", encoding="utf-8")
         return
+    _prepare(image, subject_dir)
     folder = SubjectFolder(subject_dir)
     if folder.first(inputs.DONE) and not unfinished(folder):
         return
@@ -47,21 +50,22 @@ def reconstruct(t1: Path, subject_dir: Path, threads: int) -> None:
             subjects_dir=str(subjects),
             directive="all",
             openmp=threads,
+            # recon-all refuses a field of view over 256 mm unless it may crop it.
+            args="-cw256" if (image.spacing * image.data.shape).max() > 256 else "",
             terminal_output="allatonce",
         )
         runtime = command.run(ignore_exception=True).runtime
     if runtime.returncode == 0:
         return
     last_words = f"{runtime.stdout[-2000:]}\n{runtime.stderr[-2000:]}".strip()
-    if "license" in last_words.lower():
+    if re.search(r"license.*(not found|invalid)|invalid.*license", last_words, re.IGNORECASE):
         raise StudyError("FreeSurfer has no valid licence file. Point FS_LICENSE at yours.")
     if not folder.first(inputs.FAILED) or any(s in last_words.lower() for s in _MACHINE_FAULTS):
         raise RuntimeError(f"recon-all broke off in {subject_dir}:\n{last_words}")
 
 
-def _prepare(t1: Path, subject_dir: Path) -> None:
+def _prepare(image: Volume, subject_dir: Path) -> None:
     """Put the T1 where recon-all looks for it. Work on another T1 is moved aside, and kept."""
-    image = open_image(t1).volume()
     voxels = image.data.astype(np.float32, order="C")
     checksum = hashlib.sha256(voxels.tobytes() + image.affine.tobytes()).hexdigest()
     source = subject_dir / _SOURCE

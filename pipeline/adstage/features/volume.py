@@ -118,7 +118,8 @@ def _interpolate(volume: Volume, points: Array) -> tuple[Array, Array, list[Arra
     _, rows, columns = volume.data.shape
     i, j, k = corner.astype(np.intp)
     offsets = np.tensordot([rows * columns, columns, 1], np.indices((2, 2, 2)), 1)
-    values = volume.data.ravel().take((i * rows + j) * columns + k + offsets[..., None])
+    corners = (i * rows + j) * columns + k + offsets[..., None]
+    values = volume.data.ravel().take(corners, mode="clip")
     fractions, differences = inside - corner, []
     for fraction in fractions:
         differences.append(values[1] - values[0])

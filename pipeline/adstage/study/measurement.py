@@ -69,7 +69,7 @@ class PetSettings(Record):
     """The resolution in mm to smooth the images to, such as ADNI's 6 or 8."""
     partial_volume: bool = False
     """Correct regional uptake for partial volume, by the symmetric GTM."""
-    centiloid: dict[str, CentiloidEquation] = {}
+    centiloid: dict[str, CentiloidEquation] = Field(default_factory=dict)
     """Your own equation from summary SUVR to Centiloids, by tracer."""
     save_suvr_image: bool = False
     """Also write each visit's SUVR image in T1 space."""

@@ -92,7 +92,7 @@ def _is_a_brain(path: Path, level: Level, pose: Array, findings: Findings) -> bo
         for name in ("white", "ventricles")
     )
     tissue = sum(maps.values()) - maps["ventricles"] > 0.5
-    if np.sum(uptake[tissue] < AIR_LEVEL * white) > MOST_IN_AIR * tissue.sum():
+    if np.sum(uptake[tissue] < AIR_LEVEL * white) >= MOST_IN_AIR * tissue.sum():
         found = "much of the brain would lie in air"
     elif ventricles >= BRIGHTEST_VENTRICLES * white:
         found = "the ventricles would be as bright as the white matter"

@@ -26,6 +26,11 @@ from adstage.study.columns import CORTEX
 from adstage.study.measurement import PetSettings
 from adstage.study.scans import Scans
 
+# The smallest region that registration needs, the cerebellum, is over 85,000 mm³ in all of ADNI.
+_LEAST_MM3 = 30_000
+# A DKT segmentation may keep a few voxels with the labels that the atlas dropped.
+_STRAY_VOXELS = 50
+
 
 @dataclass(frozen=True, eq=False)
 class AlignedPet:
@@ -81,6 +86,7 @@ def measure_amyloid(
                 "takes your own."
             )
 
+    # A reference without uptake is excluded; half the image's peak at least lets it be drawn.
     reference = regions.mean(uptake, settings.reference)
     suvr = Volume(image.data / (reference if reference > 0 else 0.5), image.affine)
     t1 = None
@@ -98,12 +104,14 @@ def _regions_of(segmentation: Segmentation, settings: PetSettings, findings: Fin
         "left white matter": CEREBRAL_WHITE[:1],
         "right white matter": CEREBRAL_WHITE[1:],
     }
-    for name, region in {**needed, "reference region": settings.reference}.items():
-        if not regions.mask(region).any():
-            fix = RUN_AGAIN if name in needed else "Check pet.reference."
-            raise DataFault("region", f"{segmentation.path} has no {name}. {fix}")
-    # FastSurfer leaves a few stray voxels with the labels that DKT dropped.
-    if sum(segmentation.counts[CORTEX[name]] for name in NOT_IN_DKT) < 50:
+    for name, ids in needed.items():
+        if segmentation.counts[list(ids)].sum() * segmentation.labels.spacing.prod() < _LEAST_MM3:
+            raise DataFault("region", f"{segmentation.path} lacks the {name}. {RUN_AGAIN}")
+    if not regions.mask(settings.reference).any():
+        raise DataFault(
+            "region", f"{segmentation.path} lacks the reference region. Check pet.reference."
+        )
+    if sum(segmentation.counts[CORTEX[name]] for name in NOT_IN_DKT) < _STRAY_VOXELS:
         findings.flag(
             "pet-atlas",
             f"{segmentation.path} uses the DKT atlas, whose summary region differs a little from "

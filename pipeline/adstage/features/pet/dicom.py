@@ -21,6 +21,7 @@ from adstage.features.programs import interfaces, scratch_folder
 # dcm2niix's statuses for input that is absent (2), corrupt (4), in part unusable (8) or
 # incomplete (10). Status 1 is any other failure, which nipype lets pass.
 _BAD_INPUT = (2, 4, 8, 10)
+_SLICES_LOST = ("Missing images", "Interslice distance varies", "File not large enough")
 _DAY = 24 * 3600
 
 
@@ -61,9 +62,8 @@ def _convert(folder: Path, output: Path) -> None:
     said = f"{runtime.stdout}\n{runtime.stderr}"
     if runtime.returncode not in (0, 1, *_BAD_INPUT):
         raise RuntimeError(f"dcm2niix failed on {folder}:\n{said}")
-    # With slices missing it still writes an image, of the wrong shape, and only warns.
-    gaps = any(words in said for words in ("Missing images", "Interslice distance varies"))
-    if gaps or runtime.returncode in _BAD_INPUT[1:]:
+    # With slices missing it may still write an image, of the wrong shape, and only warn.
+    if any(words in said for words in _SLICES_LOST) or runtime.returncode in _BAD_INPUT[1:]:
         raise DataFault("unreadable", f"{folder} has missing or damaged slices. {COPY_AGAIN}")
 
 

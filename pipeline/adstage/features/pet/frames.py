@@ -51,7 +51,8 @@ def average_frames(image: ImageFile, weights: Weights, findings: Findings) -> Vo
         total += np.nan_to_num(frame.data) * share * np.float32(weights.decay[number])
         weight += share
 
-    _check(image, motion, np.array(activity), findings)
+    if used[1:]:
+        _check(image, motion, np.array(activity), findings)
     mean = np.divide(total, weight, out=np.full_like(total, np.nan), where=weight > 0)
     # The unit cancels in SUVR, and this one keeps every later sum well within float32.
     return Volume(mean / np.nanmax(mean), first.affine)

@@ -11,8 +11,8 @@ from adstage.features.pet.tissues import TISSUES, Cells, Head, grouped
 from adstage.features.subject_folder import Segmentation
 from adstage.features.volume import FWHM_PER_SIGMA, Array, Volume, blur, sample
 
-# Small leftovers such as vessels or the choroid plexus would make the system ill-conditioned, so
-# they join a neighbour. What has no label at all belongs to the shells around the brain.
+# Tiny regions would make the system ill-conditioned, so the choroid plexus and the like join a
+# larger one. What is in no group, vessels included, belongs to the shells around the brain.
 _GROUPS = [
     TISSUES["white"],
     TISSUES["ventricles"],

@@ -45,7 +45,7 @@ class Regions:
         if region == "eroded_white_matter":
             return self._eroded_white
         ids = _NAMED_IDS[region] if isinstance(region, str) else region
-        return np.isin(np.arange(len(self.segmentation.counts)), ids)[self.segmentation.ids]
+        return np.isin(np.arange(len(self.segmentation.counts)), ids).take(self.segmentation.ids)
 
     def mean(self, values: Array, region: Reference) -> float:
         """Over the measured voxels, so weighted by volume; NaN if there are none."""

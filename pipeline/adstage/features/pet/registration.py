@@ -11,9 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from adstage.features.pet.rigid import Model, distance, explained, fit_rigid
-from adstage.features.pet.starts import QUARTER_TURNS, USUAL_TURNS, find_starts
+from adstage.features.pet.starts import HALF_TURNS, QUARTER_TURNS, USUAL_TURNS, find_starts
 from adstage.features.pet.tissues import TISSUES, TYPICAL_MIXES, Head
-from adstage.features.volume import Array, Volume, blur, move, sample
+from adstage.features.volume import Array, Volume, blur, move, sample, translation
 
 # Scanners resolve 4 to 8 mm; the fit hardly depends on where in that range.
 _SCANNER_FWHM = 7.0
@@ -68,6 +68,10 @@ class Registration:
     def search(self) -> list[Array]:
         """The best poses from any start, best first and good to about a millimetre."""
         poses = self._from_turns(USUAL_TURNS)
+        # A head is nearly an ellipsoid, so one that is back to front can fit well enough to pass.
+        centre = translation(self._coarse.model.centre)
+        reversals = [poses[0] @ centre @ turned @ np.linalg.inv(centre) for turned in HALF_TURNS]
+        poses = self._best_of(poses + self._roughly(self._coarse.model, reversals))
         if self.middle.likeness(poses[0]) < _CONVINCING_LIKENESS:
             poses = self.middle.rank(poses + self._from_turns(QUARTER_TURNS))
         return poses
@@ -89,19 +93,25 @@ class Registration:
     def middle(self) -> Level:
         return self._level(smoothing=6, spacing=8)
 
+    @cached_property
+    def _coarse(self) -> Level:
+        return self._level(smoothing=12, spacing=12)
+
     def _from_turns(self, turns: list[Array]) -> list[Array]:
-        coarse, middle = self._level(smoothing=12, spacing=12), self.middle
-        rough = [
-            fit_rigid(coarse.image, model, start, steps=8, tolerance=0.5)
-            # The head's outline is the surer guide, unless the scalp outshines the brain.
-            for model in (coarse.model, self.head.within(coarse.model, _SURFACE_LEVEL))
-            for start in find_starts(coarse.image, model, turns)
-        ]
-        brain = self.head.within(middle.model, _SURFACE_LEVEL)
-        best = middle.rank(rough)[:3]
-        return middle.rank(
-            [fit_rigid(middle.image, brain, p, steps=20, tolerance=0.1) for p in best]
-        )
+        image, whole_head = self._coarse.image, self._coarse.model
+        poses = []
+        # The head's outline is the surer guide, unless the scalp outshines the brain.
+        for model in (whole_head, self.head.within(whole_head, _SURFACE_LEVEL)):
+            poses += self._roughly(model, find_starts(image, model, turns))
+        return self._best_of(poses)
+
+    def _roughly(self, model: Model, starts: list[Array]) -> list[Array]:
+        return [fit_rigid(self._coarse.image, model, s, steps=8, tolerance=0.5) for s in starts]
+
+    def _best_of(self, poses: list[Array]) -> list[Array]:
+        level = self.middle
+        brain, best = self.head.within(level.model, _SURFACE_LEVEL), level.rank(poses)[:3]
+        return level.rank([fit_rigid(level.image, brain, p, steps=20, tolerance=0.1) for p in best])
 
     def _level(self, *, smoothing: float, spacing: float) -> Level:
         model = self.head.model(float(np.hypot(_SCANNER_FWHM, smoothing)), spacing)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from adstage.features.findings import DataFault, Findings, reading
 from adstage.features.image_file import ImageFile, open_image
+from adstage.features.pet.dicom import converted
 from adstage.features.pet.ecat import open_ecat
 from adstage.features.pet.frames import average_frames
 from adstage.features.pet.sidecar import (
@@ -51,9 +52,6 @@ def _opened(path: Path) -> Iterator[tuple[ImageFile, Sidecar]]:
     if not exists:
         raise DataFault("missing", f"{path} is missing. Copy it in, or correct the study's `pet`.")
     if is_folder:
-        # Imported here, as pydicom alone would add a tenth to the time of every other visit.
-        from adstage.features.pet.dicom import converted
-
         with converted(path) as series:
             yield series
     elif path.suffix == ".v":

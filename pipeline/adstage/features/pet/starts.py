@@ -17,6 +17,7 @@ USUAL_TURNS = [
         *((0, roll, yaw) for roll, yaw in ((-30, 0), (30, 0), (0, -30), (0, 30))),
     )
 ]
+HALF_TURNS = [turn(np.pi * axis) for axis in np.eye(3)]
 # A header with its axes in the wrong order or direction leaves the head at right angles.
 QUARTER_TURNS = [
     matrix

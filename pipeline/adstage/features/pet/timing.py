@@ -55,7 +55,9 @@ def weigh_frames(
     window: Window | None,
     findings: Findings,
 ) -> Weights:
-    starts = _seconds(sidecar.get("FrameTimesStart"), _LONGEST_SCAN)
+    # dcm2niix may give a single frame no start of its own.
+    start_of_scan = sidecar.get("ScanStart") if image.frames == 1 else None
+    starts = _seconds(sidecar.get("FrameTimesStart", start_of_scan), _LONGEST_SCAN)
     durations = _seconds(sidecar.get("FrameDuration"), _LONGEST_SCAN)
     if len(starts) == len(durations) != image.frames:
         # Some converters close the list with a frame of no length.
@@ -67,7 +69,7 @@ def weigh_frames(
                 np.ptp([starts, starts + durations])[None],
             )
     if not (len(starts) == len(durations) == image.frames and _in_order(starts, durations)):
-        return _without_times(image, len(starts) + len(durations) > 0, durations, findings)
+        return _without_times(image, min(len(starts), len(durations)) > 0, durations, findings)
 
     decay = _decay_factors(starts - starts[0], durations, sidecar, tracer)
     starts = starts - _injection(sidecar)
@@ -101,9 +103,10 @@ def _seconds(value: object, longest: float) -> Array:
         times = np.array(value, dtype=float).ravel()
     except (TypeError, ValueError, OverflowError):
         return np.empty(0)
-    if not np.isfinite(times).all():
-        return np.empty(0)
-    return times / 1000 if (np.abs(times) > longest).any() else times
+    for unit in (1, 1000):
+        if (np.abs(times) <= unit * longest).all():
+            return times / unit
+    return np.empty(0)
 
 
 def _in_order(starts: Array, durations: Array) -> bool:
@@ -138,10 +141,10 @@ def _without_times(image: ImageFile, given: bool, durations: Array, findings: Fi
     fix = f"Give FrameTimesStart and FrameDuration in its sidecar, {image.frames} of each."
     if image.frames > _MOST_LATE_FRAMES:
         findings.exclude("pet-window", f"{found}, so the late frames cannot be picked. {fix}")
-    elif image.frames > 1:
-        findings.flag("pet-timing", f"{found}, so all were averaged. {fix}")
+    elif image.frames > 1 or given:
+        findings.flag("pet-timing", f"{found}, so all of it was averaged. {fix}")
     else:
-        findings.notes.append("The scan has no usable frame times, so its window was not checked.")
+        findings.notes.append("The scan has no frame times, so its window was not checked.")
     usable = len(durations) == image.frames and durations.min() > 0
     return Weights(durations if usable else np.ones(image.frames), np.ones(image.frames))
 
