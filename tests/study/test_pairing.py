@@ -35,6 +35,8 @@ def test_a_scan_that_fits_several_visits_is_a_question():
     write("pet/s1.nii")
     both = {"freesurfer": "fs/{subject}_{session}", "pet": "pet/{subject}.nii"}
     assert "one PET scan fits several visits of s1" in refusal(**both)
+    uptake = table("a.csv", "id,session,centiloid", "s1,a,5", "s1,b,9")
+    assert "one PET scan fits" in refusal(**both, table=uptake)
     listed = table("p.csv", "id,session,dx", "s1,x,CN", "s1,y,AD")
     assert "whose diagnoses differ" in refusal(freesurfer="fs/s1", participants=listed)
     assert "Name the sessions alike" in refusal(freesurfer=both["freesurfer"], participants=listed)

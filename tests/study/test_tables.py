@@ -172,6 +172,17 @@ def test_headers_that_only_look_familiar_are_left_alone():
     assert (visits(found), list(found.visits)[9:]) == ([("s1", "")], ["volume_icv"])
 
 
+def test_a_slip_in_the_columns_setting_is_an_error():
+    path = table("a.csv", "id,icv,Group,Consensus", "s1,1500000,CN,AD")
+    assert "headers are: Consensus" in refusal(table=path, columns={"Concensus": "diagnosis"})
+
+
+def test_a_table_of_longitudinal_runs_counts_each_visit_once():
+    rows = ("s1_tp1\t3000", "s1\t3050", "s1_tp1.long.s1\t3100")
+    found = cohort(table=table("a.tsv", "Measure:volume\tLeft-Hippocampus", *rows))
+    assert (visits(found), column(found, HIPPOCAMPUS)) == ([("s1", "tp1")], [3100])
+
+
 def test_tables_join_by_columns_and_by_rows():
     left = table(
         "lh.tsv", "lh.aparc.thickness\tlh_insula_thickness\teTIV", "sub-1_ses-a\t3.1\t1.5e6"

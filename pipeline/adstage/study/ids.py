@@ -114,6 +114,11 @@ class Roster:
         return self.choose(readings)
 
 
+def superseded(names: Iterable[str]) -> set[str]:
+    """The cross-sectional runs and the templates that the longitudinal runs here were made from."""
+    return {part for name in names if ".long." in name for part in name.split(".long.", 1)}
+
+
 def person_of(template: str) -> str:
     """The person whose within-subject template has this name."""
     affix = r"^(base|template)[-_.]|[-_.](base|template|long(-\w+)?)$"

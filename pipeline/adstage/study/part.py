@@ -20,8 +20,9 @@ class Part:
     layout: str = ""
     """The name of a downloaded table's layout. Its faults are withheld, as nobody can fix them."""
     notes: tuple[str, ...] = ()
+    read: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()
-    """The headers that were not read."""
+    """A table's headers: those that were read, and the rest."""
 
     @property
     def measures(self) -> bool:

@@ -1,6 +1,7 @@
 """Reading a study as it lies on disk. No image or stats file is opened."""
 
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +17,9 @@ from adstage.study.overlap import separate, without_copied_rows
 from adstage.study.part import Part, visits_in
 from adstage.study.problems import StudyError, gathered_in, raise_any, some
 from adstage.study.settings import CohortSettings, Settings, target_among
+from adstage.study.spellings import plain
 from adstage.study.tables import adni
+from adstage.study.tables.headers import bare
 from adstage.study.tables.table import read_table
 from adstage.study.visits import gather_visits
 
@@ -53,7 +56,9 @@ def _read_cohort(name: str, settings: CohortSettings) -> Cohort:
     listing, tables, folders, files = _read_parts(settings)
     joined = gather_visits(listing, tables, folders, settings)
     if joined.rows.empty:
-        raise StudyError("no visit is left. Shorten `leave_out`.")
+        raise StudyError(
+            "no visit with scans or features is left. Check its tables and `leave_out`."
+        )
     rows, copies = without_copied_rows(joined.rows)
     scans, checks, tracers = choose_scans(rows, settings)
 
@@ -104,7 +109,20 @@ def _read_parts(settings: CohortSettings) -> tuple[Part | None, list[Part], list
             "cannot share a column. Keep one of them in `table`."
         )
     raise_any(problems)
+    _check_columns(settings, [*([listing] if listing else []), *tables])
     return listing, tables, folders, files
+
+
+def _check_columns(settings: CohortSettings, tables: list[Part]) -> None:
+    """A slip in a header would otherwise let another column stand in, silently."""
+    headers = [header for table in tables for header in (*table.read, *table.unused)]
+    present = {spelling for header in headers for spelling in (plain(header), bare(header))}
+    raise_any(
+        f"`columns` names {header}, which no table has. The nearest headers are: "
+        f"{', '.join(get_close_matches(header, headers, cutoff=0)) or 'none'}."
+        for header, name in settings.columns.items()
+        if plain(header) not in present and name != "ignore"
+    )
 
 
 def _bids_roots(settings: CohortSettings) -> list[Path]:

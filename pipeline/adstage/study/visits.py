@@ -91,10 +91,10 @@ def _dated(folders: Sequence[Part], tables: Sequence[Part]) -> list[Part]:
 def _numbered(part: Part) -> Part:
     """Number the rows that hold a scan, to see later whether one went to several visits."""
     rows = part.rows
-    for name, columns in (("mri_row", mri_columns(rows)), ("pet_row", pet_columns(rows))):
+    for kind, columns in (("mri", mri_columns(rows)), ("pet", pet_columns(rows))):
         if columns:
-            numbers = pd.Series([f"{part.origin}:{at}" for at in range(len(rows))], dtype="str")
-            rows = rows.assign(**{name: numbers.where(rows[columns].notna().any(axis=1))})
+            numbers = rows.index.to_series().where(rows[columns].notna().any(axis=1))
+            rows = rows.assign(**{f"{kind} row in {part.origin}": numbers})
     return replace(part, rows=rows)
 
 
@@ -151,7 +151,7 @@ def _with_lifelong(rows: pd.DataFrame, tables: Sequence[Part]) -> pd.DataFrame:
         if given := [table.rows[["subject", name]] for table in tables if name in table.rows]:
             said = pd.concat(given).dropna().drop_duplicates()
             agreed = said.drop_duplicates("subject", keep=False).set_index("subject")[name]
-            rows[name] = rows[name].fillna(rows["subject"].map(agreed))
+            rows[name] = rows[name].where(rows[name].notna(), rows["subject"].map(agreed))
     if "birth" in rows:
         age = ((rows["date"].fillna(rows["session"].map(day_in)) - rows["birth"]) / YEAR).round(2)
         age = age.where(age.between(*possible("age")))
@@ -161,22 +161,22 @@ def _with_lifelong(rows: pd.DataFrame, tables: Sequence[Part]) -> pd.DataFrame:
 
 def _shared_scans(rows: pd.DataFrame, origin: str) -> list[str]:
     """One MRI may serve several PET scans. Any other scan without a session is a question."""
-    numbers = rows.reindex(columns=["subject", "mri_row", "pet_row", "diagnosis"])
 
-    def sharing(rows: pd.DataFrame, scan: str) -> str:
-        return some(rows["subject"][rows[scan].notna() & rows.duplicated(scan)])
+    def sharing(kind: str, rows: pd.DataFrame) -> str:
+        numbers = rows.filter(regex=f"^{kind} row in ")
+        again = [numbers[name].notna() & numbers[name].duplicated() for name in numbers]
+        return some(subject for hit in again for subject in rows["subject"][hit])
 
-    if who := sharing(numbers, "pet_row"):
+    if who := sharing("pet", rows):
         raise StudyError(f"{origin}: one PET scan fits several visits of {who}. {_WHICH_VISIT}")
-    labels = numbers[numbers["pet_row"].isna() & numbers["diagnosis"].notna()]
-    if not pet_columns(rows) and (who := sharing(labels.drop_duplicates(), "mri_row")):
-        raise StudyError(
-            f"{origin}: one MRI fits several visits of {who}, whose diagnoses differ. "
-            f"{_WHICH_VISIT}"
-        )
-    return (
-        [f"One MRI serves several visits of {who}."] if (who := sharing(numbers, "mri_row")) else []
-    )
+    if "diagnosis" in rows and not pet_columns(rows):
+        labels = rows.dropna(subset="diagnosis").filter(regex="^(subject$|diagnosis$|mri row in )")
+        if who := sharing("mri", labels.drop_duplicates()):
+            raise StudyError(
+                f"{origin}: one MRI fits several visits of {who}, whose diagnoses differ. "
+                f"{_WHICH_VISIT}"
+            )
+    return [f"One MRI serves several visits of {who}."] if (who := sharing("mri", rows)) else []
 
 
 def _within_limit(rows: pd.DataFrame, within: int) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from adstage.study.checks import Check, withheld
 from adstage.study.columns import DESCRIPTORS, SIDES, family, features_in
-from adstage.study.ids import Roster
+from adstage.study.ids import Roster, superseded
 from adstage.study.part import WITHHELD, Part
 from adstage.study.problems import StudyError, gathered_in, raise_any, some
 from adstage.study.settings import CohortSettings
@@ -66,6 +66,7 @@ def read_cells(
     subject = selection.sources["subject"][0][0]
     if len(cells) and _is_row_of_units(cells.iloc[0], subject):
         cells = cells.iloc[1:]
+    cells = cells[~cells[subject].isin(superseded(cells[subject].tolist()))]
     ids = cells[subject].tolist()
     words = [selection.sources[name][0][0] for name in _WORDS if name in selection.sources]
     end = len(ids)
@@ -128,8 +129,9 @@ class _Table:
         if self.in_cm3:
             self.notes.append(f"{self.origin}: {some(self.in_cm3)} in cm³, converted to mm³.")
         notes = tuple(note.strip() for note in self.notes)
+        layout = self.layout.name if self.layout else ""
         unused = tuple(h for h in self.selection.header if h and h not in self.cells)
-        return Part(self.origin, rows, self.layout.name if self.layout else "", notes, unused)
+        return Part(self.origin, rows, layout, notes, tuple(self.cells.columns), unused)
 
     def _title(self, name: str) -> str:
         return self.selection.sources[name][0][0]
