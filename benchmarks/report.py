@@ -13,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
@@ -49,19 +50,27 @@ def repeat_people(results, visits):
 
 
 def browse(results):
-    """Seconds until the study report is drawn, and until it is drawn again after each action."""
+    """Wall and CPU seconds until the study report is drawn after each action."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page()
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable")
+
+        def clocks():
+            metrics = session.send("Performance.getMetrics")["metrics"]
+            cpu = next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
+            return np.array([time.perf_counter(), cpu])
+
         for name, action in {
             "open": lambda: page.goto(results.report.as_uri()),
             "sort": lambda: page.click("#people th:has-text('Probability')"),
             "search": lambda: page.fill("#people input", "uncertain"),
         }.items():
-            start = time.perf_counter()
+            start = clocks()
             action()
             page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-            yield name, time.perf_counter() - start
+            yield name, *(clocks() - start)
 
 
 def describe(results):
@@ -89,7 +98,8 @@ def main():
         print(
             f"Each further person: {1e3 * (seconds - few_seconds) / (pages - few_pages):.1f} CPU ms"
         )
-        print(", ".join(f"{name} {seconds:.2f} s" for name, seconds in browse(results)))
+        for action, wall, cpu in browse(results):
+            print(f"index.html, {action}: {wall:.2f} s ({cpu:.2f} CPU s in the page's process)")
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def test_a_clear_stage_and_an_uncertain_one(copy, reader):
     [
         ("child", "unlike those of anyone the model learnt from"),
         ("no-pet", "Staged without amyloid PET"),
-        ("no-pet", "This person has no amyloid PET."),
+        ("no-pet", "no amyloid PET of this person"),
         ("nothing", "Not staged"),
         ("nothing", "No feature has a value."),
         ("scanned", "The stage does not rest on hippocampal texture."),

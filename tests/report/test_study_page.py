@@ -1,13 +1,16 @@
+import json
+import re
 import shutil
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+import pandas as pd
 import pytest
 
 from adstage.report.pages import write_report
 from adstage.staging.model import Model
-from adstage.study.tsv import read_table
+from adstage.study.tsv import read_table, write_table
 from tests.report.studies import AWKWARD_IDS, AWKWARD_REASON, page_of, plant
 
 PEOPLE = "#people tbody tr"
@@ -16,6 +19,14 @@ PEOPLE = "#people tbody tr"
 def everyone(reader):
     reader.page.click("#people button:text('Show all')")
     return reader.cells(PEOPLE)
+
+
+def configure(results, **settings):
+    """Write the report again, as if the run had had these settings."""
+    provenance = json.loads(results.provenance.read_bytes())
+    provenance["settings"] |= settings
+    results.provenance.write_text(json.dumps(provenance), encoding="utf-8")
+    write_report(results)
 
 
 def test_the_top_counts_each_person_once_and_gives_the_cards_accuracy(study, reader):
@@ -29,7 +40,7 @@ def test_the_top_counts_each_person_once_and_gives_the_cards_accuracy(study, rea
     assert f"{accuracy.value:.0%} match" in reader.text("#how-accurate")
     assert f"{accuracy.low:.0%} to {accuracy.high:.0%}" in reader.text("#how-accurate")
     found = len(stages.query("diagnosis == 'AD' and stage == 'AD'"))
-    assert reader.cells(".recognised tr")[-1] == ["AD", "", f"{found} of 10 found"]
+    assert reader.cells(".recognised tr")[-1] == ["AD", "", f"{found} of 10"]
     assert "Synthetic" not in reader.text()
 
 
@@ -140,11 +151,26 @@ def test_the_gallery_is_worst_first_and_steps_by_keyboard(copy, reader):
         assert page.eval_on_selector(".viewer img", "i => i.decode().then(() => i.naturalWidth)")
 
 
+def test_a_long_gallery_loads_the_rest_on_request(copy, reader):
+    for path in (copy.scans, copy.qc):
+        table = read_table(path)
+        scan = table.query("subject == 'scanned' and session == 'm6'")
+        more = [scan.assign(cohort="big", subject=f"lent-{index}") for index in range(20)]
+        write_table(pd.concat([table, *more]), path)
+    write_report(copy)
+    page = reader.open(copy.report)
+    assert reader.text("#registrations .count output") == "Showing 18 of 22"
+    page.click("#registrations button:text('Show more')")
+    last = page.locator(".gallery img").nth(21)
+    last.scroll_into_view_if_needed()
+    assert last.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
+
+
 def test_the_flow_accounts_for_every_visit(study, reader):
     reader.open(study.report)
     assert reader.text(".flow >> nth=0") == (
-        "38 visits found 35 people 36 visits measured 34 people leaves out 2 without a usable value "
-        "36 visits staged 34 people 30 visits with a diagnosis 30 people "
+        "38 visits found 35 people 36 visits measured 34 people "
+        "leaves out 2 without a usable value 36 visits staged 34 people 30 visits with a diagnosis 30 people "
         "leaves out 6 without a diagnosis"
     )
     controls = read_table(study.table("big")).query("diagnosis == 'CN'")["age"]
@@ -152,12 +178,36 @@ def test_the_flow_accounts_for_every_visit(study, reader):
     assert row[:5] == ["big", "CN", "25", "25", f"{controls.mean():.1f} ± {controls.std():.1f}"]
 
 
+def test_the_methods_follow_the_settings_and_cite_in_order(copy, reader):
+    page = reader.open(copy.report)
+    usual = reader.text(".manuscript")
+    assert "relative to the whole cerebellum" in usual
+    assert "of florbetaben came from ADNI’s equations" in usual
+    assert "(2-fold cross-validation)" in usual
+    cited = list(dict.fromkeys(map(int, re.findall(r"\[(\d+)\]", usual))))
+    assert cited == list(range(1, page.locator(".manuscript li").count() + 1))
+
+    pet = {"reference": [8, 47], "registration": "ants", "scanner_fwhm": 5, "partial_volume": True}
+    pet["centiloid"] = {"florbetaben": {"slope": 100, "intercept": -100}}
+    cohorts = {"clinic": {"pet": "pet", "transform": "{subject}.lta"}, "big": {"table": "t.csv"}}
+    configure(copy, measurement={"pet": pet}, cohorts=cohorts)
+    reader.open(copy.report)
+    changed = reader.text(".manuscript")
+    for step in ("ids 8 and 47", "Avants", "partial volume", "own equations", "own transform"):
+        assert step in changed
+        assert step not in usual
+    assert "Royse" not in changed
+
+
 def test_a_withdrawn_person_leaves_no_trace(copy):
     assert page_of(copy, "scanned").exists()
     for path in copy.root.rglob("*.tsv"):
         lines = path.read_text(encoding="utf-8").splitlines(keepends=True)
         path.write_text("".join(line for line in lines if "scanned" not in line), encoding="utf-8")
-    write_report(copy)
+    configure(
+        copy,
+        cohorts={"clinic": {"pet": "pet", "leave_out": ["scanned"]}, "big": {"table": "t.csv"}},
+    )
     for path in copy.report.parent.rglob("*.*"):
         assert "scanned" not in path.name
         assert b"scanned" not in path.read_bytes()

@@ -1,4 +1,4 @@
-"""Colours that stay apart under the common kinds of colour blindness, and in grey print."""
+"""Colours that stay apart under the common kinds of colour blindness."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,14 +11,14 @@ STAGES = {"CN": "#3d8fcc", "EMCI": "#f0c46c", "MCI": "#e69f00", "LMCI": "#b5730a
 METHODS = {
     "target_only": GREY,
     "target_only_boosting": GREY,
-    "source_only_boosting": "#88ccee",
-    "pooled": "#88ccee",
+    "source_only_boosting": "#a5d6f3",
+    "pooled": "#a5d6f3",
     "tradaboost": "#ddcc77",
-    "trgb": "#2f9c8a",
-    "itl": "#cc6677",
+    "trgb": "#d55e00",
+    "itl": "#56b4e9",
     "anchored": "#332288",
 }
-GROUPS = ("#332288", "#e69f00", "#2f9c8a", "#88ccee", "#cc6677", "#999933", "#aa4499")
+GROUPS = ("#332288", "#e69f00", "#56b4e9", "#007a59", "#f0e442", "#d55e00", "#cc79a7")
 
 
 @dataclass(frozen=True)

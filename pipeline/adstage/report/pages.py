@@ -130,9 +130,7 @@ def _write_people(
             pushes=person.pushes_of(explanation),
             atrophy=person.atrophy_of(explanation),
             amyloid=amyloid,
-            uptake=person.uptake_of(values[amyloid.row])
-            if amyloid and not amyloid.picture
-            else None,
+            uptake=person.uptake_of(amyloid, values[amyloid.row]) if amyloid else None,
             courses=list(person.courses_of(each, values)) if len(each.visits) > 1 else [],
         )
         (folder / each.page).write_text(page, encoding="utf-8", newline="\n")

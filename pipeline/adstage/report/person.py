@@ -1,5 +1,6 @@
 """What one person's page shows."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ _MEDIAL_TEMPORAL = tuple(
 )
 _PUSHES_EACH_WAY = 5
 _Z_SCORES_LISTED = 8
+# How many letters of visits' names fit under a chart.
+_LETTERS_ACROSS = 40
 # What is followed over time: a title, the features, and the least span of the axis, so that
 # the noise of a rescan does not look like change.
 _COURSES = (
@@ -92,8 +95,9 @@ def has_structure(values: Row) -> bool:
     return any(MODALITY_OF[str(family(column))] == "mri" for column in values)
 
 
-def uptake_of(values: Row) -> Brain | None:
-    if not (columns := uptake_columns(values)):
+def uptake_of(visit: Visit, values: Row) -> Brain | None:
+    """Regional SUVRs on the atlas, for a PET that has no picture of its own."""
+    if visit.picture or not (columns := uptake_columns(values)):
         return None
     regions = paint(columns, values, _SUVR_RAMP, number)
     return Brain("Regional SUVR", regions, _SUVR_RAMP, ("SUVR 0.8", "2.2"))
@@ -114,7 +118,11 @@ def courses_of(person: Person, values: dict[int, Row]) -> Iterator[Chart]:
         time = Axis.spanning("Age, years", times)
     else:
         times = list(range(len(ages)))
-        time = Axis.categories([visit.session for visit in person.visits], "Visit")
+        sessions = [visit.session for visit in person.visits]
+        every = math.ceil(sum(len(name) + 2 for name in sessions) / _LETTERS_ACROSS)
+        time = Axis.categories(
+            [n if i % every == 0 else "" for i, n in enumerate(sessions)], "Visit"
+        )
     rows = [values[visit.row] for visit in person.visits]
     for title, columns, span in _COURSES:
         series: list[Series] = []

@@ -116,8 +116,5 @@ class Run:
     @cached_property
     def visits(self) -> pd.DataFrame:
         """Every cohort's visits as measured, with a `cohort` column."""
-        return (
-            pd.concat(self.tables, names=["cohort", None])
-            .reset_index("cohort", drop=False)
-            .reset_index(drop=True)
-        )
+        tables = [table.assign(cohort=name) for name, table in self.tables.items()]
+        return pd.concat(tables, ignore_index=True)

@@ -48,7 +48,9 @@ FLAGS = {
         "probabilities may mislead.",
     ),
     "uncertain": Flag("uncertain", "The two likeliest stages are too close to tell apart."),
-    "qc-excluded": Flag("values withheld", "A quality check excluded some of this visit’s values."),
+    "qc-excluded": Flag(
+        "data excluded", "Some of this visit’s data is missing, or was withheld by a check."
+    ),
     "qc-flagged": Flag("check flagged", "A quality check found something that is worth a look."),
     "no-mri": Flag("no MRI", "Staged without thickness or volumes, which the model also uses."),
     "no-pet": Flag("no PET", "Staged without amyloid PET, which the model also uses."),

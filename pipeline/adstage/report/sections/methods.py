@@ -83,8 +83,8 @@ def _inputs(run: Run) -> Iterator[str]:
     )
     if sizes:
         yield f"The source was {listed(sizes.values())}."
-    ready = [f"“{name}”" for name, cohort in run.settings.cohorts.items() if cohort.table]
-    if ready:
+    tabled = run.qc[(run.qc["modality"] == "table") & (run.qc["status"] != "excluded")]
+    if ready := [f"“{name}”" for name in _distinct(tabled["cohort"])]:
         yield f"Ready-made features of {listed(ready)} were read from tables."
     if not (mri := _used(run, "mri")).empty:
         versions = ", ".join(_distinct(mri["freesurfer_version"]))
@@ -107,7 +107,9 @@ def _amyloid(run: Run, scans: pd.DataFrame) -> Iterator[str]:
     pet = run.settings.measurement.pet
     tracers = _distinct(scans["tracer"])
     named = f" ({listed(tracers)})" if tracers else ""
-    yield f"Amyloid PET{named} was {_REGISTRATIONS[pet.registration]}."
+    given = any(run.settings.cohorts[name].transform for name in _distinct(scans["cohort"]))
+    own = "aligned by the study’s own transform where it had one, and otherwise " if given else ""
+    yield f"Amyloid PET{named} was {own}{_REGISTRATIONS[pet.registration]}."
     if pet.window:
         yield "Frames were averaged from {:g} to {:g} minutes after injection.".format(*pet.window)
     if pet.smooth_to:
@@ -144,6 +146,8 @@ def _model(run: Run) -> Iterator[str]:
         )
         if features_in(card.features, "suvr"):
             yield "For PET, each tracer at a site was a batch of its own."
+        if unknown := int(run.stages["flags"].str.contains("unknown-site").sum()):
+            yield f"No correction was learnt for the site of {counted(unknown, 'staged visit')}."
     if card.method is None:
         yield "The labels were too few to fit a staging model."
         return
@@ -154,7 +158,7 @@ def _model(run: Run) -> Iterator[str]:
     )
     bases = set(run.stages["basis"].dropna())
     if "out-of-fold" in bases:
-        yield "Each person who was learnt from was staged by a model fitted without them."
+        yield "Each labelled person of the target was staged by a model fitted without them."
     if "source-only" in bases:
         yield "The model learnt from the source’s labels alone."
 
@@ -192,8 +196,13 @@ def describe(run: Run) -> Methods:
 
 def settings(run: Run) -> dict[str, str]:
     """Every setting that has a value, under its dotted name."""
-    flat = pd.json_normalize(run.settings.model_dump(mode="json", exclude_none=True))
+    given = run.settings.model_dump(mode="json", exclude_none=True)
+    for cohort in given["cohorts"].values():
+        # Counted and not named, because they may have withdrawn.
+        cohort["leave_out"] = counted(len(cohort["leave_out"]), "id")
+    flat = pd.json_normalize(given)
     return {
         str(name): value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for name, value in sorted(flat.to_dict("records")[0].items())
+        if value != []
     }

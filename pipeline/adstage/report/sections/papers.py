@@ -34,7 +34,7 @@ _ROWS = {
     "size": "People",
     "members": "Members",
 }
-_ABLATION_COLOURS = ("#332288", "#2f9c8a", colours.GREY, "#ddcc77")
+_ABLATION_COLOURS = (colours.GROUPS[0], colours.GROUPS[1], colours.GREY, colours.METHODS["pooled"])
 
 
 def _bars(

@@ -41,7 +41,10 @@ class Summary:
 def _concerns(run: Run, people: list[Person]) -> Iterator[Concern]:
     if unstaged := sum(person.latest.stage is None for person in people):
         yield Concern(counted(unstaged, "person"), "not staged", "people", "not staged")
-    for status, text in (("excluded", "with values withheld"), ("flagged", "flagged by a check")):
+    for status, text in (
+        ("excluded", "with data missing or withheld"),
+        ("flagged", "flagged by a check"),
+    ):
         found = run.qc[run.qc["status"] == status].drop_duplicates(["cohort", *VISIT])
         for cohort, visits in found.groupby("cohort", sort=False):
             where = "" if cohort == run.target else f" in {cohort}"

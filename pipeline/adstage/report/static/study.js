@@ -44,6 +44,7 @@ class List {
     const shown = this.matches.slice(0, limit);
     for (const item of shown) item.hidden = false;
     this.body.replaceChildren(...shown);
+    for (const image of this.body.querySelectorAll("img:not([src])")) image.src = image.dataset.src;
     const counts = [shown.length, this.matches.length].map((count) => count.toLocaleString("en"));
     this.root.querySelector(".count output").value = `Showing ${counts.join(" of ")}`;
     this.root.querySelector(".more").hidden = shown.length === this.matches.length;
