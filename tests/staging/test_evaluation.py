@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +18,7 @@ from adstage.staging.trials import Run, Trial, predictions_of
 from adstage.study.analysis import EvaluationSettings
 from adstage.study.problems import StudyError
 from adstage.study.settings import Settings
-from tests.cohorts import SUVR, THICKNESS, cohort, together
+from tests.cohorts import SD, SUVR, THICKNESS, cohort, together
 
 SETTINGS = Settings(evaluation=EvaluationSettings(repeats=1))
 METHODS = standard_methods(SETTINGS.staging)
@@ -87,7 +89,7 @@ def test_head_size_is_taken_out_of_volumes_and_disease_is_not():
     ill = visits["diagnosis"] == "AD"
     visits["volume_icv"] = np.random.default_rng(0).normal(1.5e6, 1e5, 200) + 1e5 * ill
     visits[HIPPOCAMPI[0]] = 0.002 * visits["volume_icv"] - 500 * ill
-    training = Training.prepare(visits, "clinic", ALL, "both", SETTINGS)
+    training = Training.prepare(visits, "clinic", ALL, SETTINGS)
     volume = training.values[:, training.preparation.columns.index(HIPPOCAMPI[0])]
     assert volume == pytest.approx(0.002 * visits["volume_icv"].mean() - 500 * ill)
 
@@ -102,16 +104,27 @@ def test_a_missing_pet_says_nothing_about_the_label():
     assert auc(predictions).max() < 0.6  # The gap alone would give 0.85.
 
 
-def test_baselines_borrow_nothing_from_the_cohort_that_they_may_not_see():
+def test_correlated_noise_does_not_give_away_a_site_and_its_prevalence():
+    rng = np.random.default_rng(0)
+
+    def site(name, controls):
+        mix = {"CN": controls, "AD": 40 - controls}
+        visits = cohort("clinic", mix, effect=0, features=THICKNESS, site=name)
+        visits[THICKNESS] += SD * (rng.normal(size=68) + 3 * rng.normal(size=(40, 1)))
+        return visits
+
+    studies = [together(site(f"a{n}", 34), site(f"b{n}", 6)) for n in range(5)]
+    assert np.mean([auc(cross_validate(visits, "target_only")) for visits in studies]) < 0.58
+
+
+def test_the_target_only_baseline_borrows_nothing():
     clinic, source = cohort("clinic", {"CN": 15, "AD": 15}), cohort("source", {"CN": 40, "AD": 40})
     other_source = cohort("source", {"CN": 20, "AD": 70}, seed=1, shift=5)
-    swapped = clinic.assign(diagnosis=clinic["diagnosis"].map({"CN": "AD", "AD": "CN"}))
 
     def p(method, *cohorts):
         return cross_validate(together(*cohorts), method).sort_values("subject")["p_AD"].tolist()
 
     assert p("target_only", clinic, source) == p("target_only", clinic, other_source)
-    assert p("source_only", clinic, source) == p("source_only", swapped, source)
     assert p("anchored", clinic, source) != p("anchored", clinic, other_source)
 
 
@@ -128,7 +141,9 @@ def test_a_model_that_is_sure_of_everyone_still_ranks_them(shift):
     options = {"effect": 0.6, "features": THICKNESS[:40]}
     clinic = cohort("clinic", {"CN": 25, "AD": 25}, shift=shift, **options)
     visits = together(clinic, cohort("source", {"CN": 100, "AD": 100}, **options))
-    predictions = cross_validate(visits, "source_only")
+    run = Run(CN_AD, replace(ALL, harmonized=False), METHODS["source_only"])
+    trial = Trial("comparison", visits, "clinic", list(clinic["subject"]), [run], 1, 1)
+    predictions = predictions_of([trial], SETTINGS)
     assert predictions["predicted"].nunique() == 1 and auc(predictions).item() > 0.95
 
 

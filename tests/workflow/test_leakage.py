@@ -25,8 +25,7 @@ def test_noise_scores_at_chance_when_sites_differ_in_case_mix(tmp_path):
     made = study(tmp_path, clinic, source, folds=5)
     made.run()
     auc = made.read("evaluation/metrics.tsv").set_index("method")["auc"]
-    # The site alone gives 0.85. The source-only models cannot know the clinic's sites, so they
-    # show whether the source's own site effects were removed.
+    # The site alone would give 0.85.
     assert len(auc) == 9 and auc.between(0.36, 0.64).all(), auc
 
 

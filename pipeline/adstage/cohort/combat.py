@@ -33,9 +33,17 @@ class BatchEffects:
 
 
 def fit_combat(
-    values: Floats, batch: Indices, covariates: Floats, reference: int | None = None
+    values: Floats,
+    batch: Indices,
+    covariates: Floats,
+    reference: int | None = None,
+    whole_shift: bool = False,
 ) -> BatchEffects:
-    """Estimate each batch's shift and scale. Batches are numbered from 0."""
+    """Estimate each batch's shift and scale. Batches are numbered from 0.
+
+    ComBat shrinks the shifts as if the features were independent. Among correlated features, what
+    it leaves lets a classifier find the site and use its prevalence; `whole_shift` leaves none.
+    """
     member = np.eye(batch.max() + 1)[batch]
     observed = ~np.isnan(values)
     counts = member.T @ observed
@@ -58,12 +66,14 @@ def fit_combat(
     shift, scale = np.zeros_like(counts), np.ones_like(counts)
     for index, rows in enumerate(counts):
         if index != reference and (has := usable & (rows > 0)).any():
+            offset = (means[index] - intercept)[has]
             location, variance = _shrink(
-                (means[index] - intercept)[has] / spread[has],
+                offset / spread[has],
                 squares[index, has] / (rows[has] - 1) / spread[has] ** 2,
                 rows[has],
             )
-            shift[index, has], scale[index, has] = location * spread[has], np.sqrt(variance)
+            shift[index, has] = offset if whole_shift else location * spread[has]
+            scale[index, has] = np.sqrt(variance)
     return BatchEffects(intercept, slopes, shift, scale, counts)
 
 

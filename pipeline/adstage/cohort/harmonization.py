@@ -48,7 +48,9 @@ class Block(Record):
     counts: StoredFloats
 
     @classmethod
-    def fit(cls, visits: pd.DataFrame, features: list[str], reference: str | None) -> Self | None:
+    def fit(
+        cls, visits: pd.DataFrame, features: list[str], reference: str | None, whole_shift: bool
+    ) -> Self | None:
         visits = visits[visits[features].notna().any(axis=1)]
         own = batches_of(visits, _is_pet(features[0]))
         sizes = Counter(own)
@@ -63,7 +65,7 @@ class Block(Record):
         stages = stage_indicators(visits)
         disease = (stages - stages.mean(axis=0)) @ disease_effects(values, batch, design, stages)
         anchor = next((i for i, b in enumerate(batches) if b.is_named(reference)), None)
-        effects = fit_combat(values - disease, batch, design, anchor)
+        effects = fit_combat(values - disease, batch, design, anchor, whole_shift)
         return cls(
             features=tuple(features), covariates=covariates, batches=tuple(batches), **vars(effects)
         )
@@ -96,7 +98,9 @@ class Harmonization(Record):
     blocks: tuple[Block, ...] = ()
 
     @classmethod
-    def fit(cls, labelled: pd.DataFrame, settings: HarmonizationSettings) -> Self:
+    def fit(
+        cls, labelled: pd.DataFrame, settings: HarmonizationSettings, for_classifier: bool = False
+    ) -> Self:
         if settings.method == "none":
             return cls()
 
@@ -104,7 +108,10 @@ class Harmonization(Record):
             return str(family(feature)), scales_with_head(feature)
 
         groups = groupby(sorted(features_in(labelled.columns), key=kind), key=kind)
-        blocks = [Block.fit(labelled, list(group), settings.reference) for _, group in groups]
+        blocks = [
+            Block.fit(labelled, list(group), settings.reference, for_classifier)
+            for _, group in groups
+        ]
         return cls(blocks=tuple(filter(None, blocks)))
 
     def apply(self, visits: pd.DataFrame) -> pd.DataFrame:

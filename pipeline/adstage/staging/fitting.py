@@ -32,7 +32,7 @@ class Fit:
 
 
 def _fit(visits: pd.DataFrame, target: str, task: Task, settings: Settings) -> Fit | None:
-    training = Training.prepare(visits, target, ALL, "both", settings)
+    training = Training.prepare(visits, target, ALL, settings)
     if training is None or (training := training.within(task)).visits.empty:
         return None
     methods = standard_methods(settings.staging)
@@ -42,9 +42,7 @@ def _fit(visits: pd.DataFrame, target: str, task: Task, settings: Settings) -> F
         sum(people > 1 for people in task.people(own, target).values()) > 1
     )
     names = ("anchored", "trgb", "itl") if transfers else ("anchored",)
-    estimators: dict[str, Any] = {
-        name: training.fit(methods[name].estimator, task) for name in names
-    }
+    estimators: dict[str, Any] = {name: training.fit(methods[name], task) for name in names}
     if (anchored := estimators["anchored"]) is None:
         return None
     sd = np.nan_to_num(np.nanstd(training.values, axis=0))

@@ -19,7 +19,11 @@ Sees = Literal["target", "source", "both"]
 class Method:
     name: str
     sees: Sees
-    """Harmonization and imputation are held to this too, so that a baseline borrows nothing."""
+    """`target` holds for harmonization and imputation too, so that the baseline borrows nothing.
+
+    `source` holds for the classifier alone. Left unharmonized, the target's sites would decide its
+    score wherever they differ in case mix.
+    """
     estimator: Any
     needs_source: bool = True
 

@@ -42,7 +42,9 @@ def separability(visits: pd.DataFrame, target: str, settings: Settings) -> pd.Da
         guesses: dict[str, np.ndarray] = {}
         folds = StratifiedKFold(FOLDS, shuffle=True, random_state=settings.evaluation.seed)
         for train, test in folds.split(people, sites):
-            harmonization = Harmonization.fit(people.iloc[train], settings.harmonization)
+            harmonization = Harmonization.fit(
+                people.iloc[train], settings.harmonization, for_classifier=True
+            )
             views = {
                 "as measured": numbers(people, features),
                 "harmonized": numbers(harmonization.apply(people), features),

@@ -11,7 +11,7 @@ from adstage.cohort.arrays import Floats
 from adstage.cohort.harmonization import Harmonization
 from adstage.staging.feature_sets import FeatureSet
 from adstage.staging.labelled import has_any, training_rows
-from adstage.staging.methods import Sees
+from adstage.staging.methods import Method
 from adstage.staging.preparation import Preparation
 from adstage.staging.tasks import Task
 from adstage.study.settings import Settings
@@ -26,22 +26,18 @@ class Training:
 
     @classmethod
     def prepare(
-        cls, visits: pd.DataFrame, target: str, features: FeatureSet, sees: Sees, settings: Settings
+        cls, visits: pd.DataFrame, target: str, features: FeatureSet, settings: Settings
     ) -> Self | None:
         """Learn the preparation from these visits alone. None if they have nothing to offer."""
         visits = training_rows(visits)
-        if sees == "target":
-            visits = visits[visits["cohort"] == target]
         columns, shared = features.choose(visits, target)
         visits = features.usable(visits, target)
-        if sees == "source":
-            visits, columns = visits[visits["cohort"] != target], shared
         columns = [column for column in columns if visits[column].notna().any()]
         if not has_any(visits, columns).any():
             return None
         harmonization = Harmonization()
         if features.harmonized:
-            harmonization = Harmonization.fit(visits, settings.harmonization)
+            harmonization = Harmonization.fit(visits, settings.harmonization, for_classifier=True)
         seed = settings.evaluation.seed
         preparation = Preparation.fit(visits, columns, harmonization, seed)
         values = preparation.for_training(visits, target, shared, seed)
@@ -55,11 +51,12 @@ class Training:
     def is_source(self) -> "pd.Series[bool]":
         return self.visits["cohort"] != self.target
 
-    def fit(self, estimator: Any, task: Task) -> Any | None:
+    def fit(self, method: Method, task: Task) -> Any | None:
         """A fitted copy, whose classes are positions in the task's. None without two classes."""
         rows = self.within(task)
         labels = task.labels(rows.visits, self.target).map(task.classes.index)
-        if labels.nunique() < 2:
+        if (labels[rows.is_source] if method.sees == "source" else labels).nunique() < 2:
             return None
         domain = np.where(rows.is_source, pd.factorize(rows.visits["cohort"])[0], -1)
-        return clone(estimator).fit(rows.values, labels.to_numpy(dtype=int), sample_domain=domain)
+        estimator = clone(method.estimator)
+        return estimator.fit(rows.values, labels.to_numpy(dtype=int), sample_domain=domain)

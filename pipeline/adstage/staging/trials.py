@@ -9,7 +9,7 @@ import pandas as pd
 
 from adstage.staging.feature_sets import FeatureSet
 from adstage.staging.folds import hold_out
-from adstage.staging.methods import Method, Sees
+from adstage.staging.methods import Method
 from adstage.staging.preparation import Completions
 from adstage.staging.tasks import Task
 from adstage.staging.training import Training
@@ -52,8 +52,9 @@ def _predict(trial: Trial, settings: Settings) -> Iterator[pd.DataFrame]:
     train, test = hold_out(trial.visits, trial.target, trial.held_out)
 
     @cache
-    def prepare(features: FeatureSet, sees: Sees) -> tuple[Training, Completions] | None:
-        training = Training.prepare(train, trial.target, features, sees, settings)
+    def prepare(features: FeatureSet, alone: bool) -> tuple[Training, Completions] | None:
+        visits = train[train["cohort"] == trial.target] if alone else train
+        training = Training.prepare(visits, trial.target, features, settings)
         return (training, training.preparation.for_prediction(test)) if training else None
 
     @cache
@@ -70,9 +71,9 @@ def _predict(trial: Trial, settings: Settings) -> Iterator[pd.DataFrame]:
             continue
         # A fold that leaves fewer than two classes to learn from can only guess.
         probabilities = np.full((len(test), len(classes)), 1 / len(classes))
-        if prepared := prepare(run.features, run.method.sees):
+        if prepared := prepare(run.features, run.method.sees == "target"):
             training, completions = prepared
-            if (fitted := training.fit(run.method.estimator, run.task)) is not None:
+            if (fitted := training.fit(run.method, run.task)) is not None:
                 probabilities[:] = 0
                 probabilities[:, fitted.classes_] = completions.probabilities(fitted.predictor_)
         yield pd.DataFrame(
