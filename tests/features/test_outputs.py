@@ -97,9 +97,9 @@ def test_an_excluded_alignment_is_drawn_but_gives_no_suvr_image(own_subject, tmp
     assert {path.name for path in tmp_path.glob("*.*")} == {LTA, ITK, OVERLAY, THUMBNAIL}
 
 
-def test_nothing_is_written_without_a_pet(subject, tmp_path):
-    visit = extract_features(subject)
-    save(visit, tmp_path)
-    save_overlays(visit, tmp_path)
+def test_nothing_is_left_once_a_visit_has_no_pet(subject, usual, tmp_path):
+    for visit in (usual, extract_features(subject)):
+        save(visit, tmp_path)
+        save_overlays(visit, tmp_path)
     assert visit.pet_to_t1 is None
     assert not list(tmp_path.iterdir())

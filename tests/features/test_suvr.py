@@ -122,8 +122,8 @@ def test_partial_volume_correction_gives_back_the_sharp_uptake(subject, pet, usu
     assert corrected.max() < 0.04 < 0.3 < errors(usual).max()
 
 
-@pytest.mark.parametrize("fill", [0, np.nan])
-@pytest.mark.parametrize(("lowest", "status"), [(-58, "flagged"), (-48, "excluded")])
+@pytest.mark.parametrize("fill", [0, np.nan, 0.01, -5])
+@pytest.mark.parametrize(("lowest", "status"), [(-60, "flagged"), (-48, "excluded")])
 def test_a_cerebellum_cut_off_is_noticed(subject, tmp_path, fill, lowest, status):
     data = np.where(lowest > phantom.Z, fill, phantom.blurred())
     visit = measure_pet(subject, write_pet(tmp_path / "pet.nii", data, phantom.AFFINE))

@@ -53,6 +53,6 @@ def test_blur_leaves_unmeasured_voxels_out():
 def test_only_zeros_that_reach_an_edge_are_padding():
     data = np.pad(np.ones((5, 5, 5), np.float32), 3)
     data[5, 5, 5] = 0
-    measured = without_padding(data)
+    measured = without_padding(data, floor=0)
     assert np.isfinite(measured).sum() == 5**3
     assert np.isfinite(grown_by_a_voxel(Volume(measured, np.eye(4))).data).sum() == 7**3

@@ -15,6 +15,9 @@ SUVR_IMAGE = "suvr.nii.gz"
 
 def save(visit: Visit, folder: Path) -> None:
     """Write the transform in both forms, and the SUVR image if it was asked for and is sound."""
+    # What an earlier measurement left here would pass for this one's.
+    for name in (LTA, ITK, SUVR_IMAGE):
+        (folder / name).unlink(missing_ok=True)
     if (pet := visit.pet) is None:
         return
     write_lta(folder / LTA, pet.to_t1, pet.file, pet.segmentation)

@@ -23,7 +23,8 @@ class Stats:
         version = self.header.get("cvs_version", "")
         if revision := re.search(r"\.c,v (\S+)", version):
             return _RELEASE_OF_REVISION.get(revision[1])
-        return release_in(version)
+        # Some builds of 8 call themselves `dev`, but no earlier one measures sTIV.
+        return release_in(version) or ("8" if "sTIV" in self.measures else None)
 
 
 def release_in(text: str) -> str | None:

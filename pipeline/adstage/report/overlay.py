@@ -60,6 +60,8 @@ _THUMBNAIL_PLANES = ((_STRIATUM, _PRECUNEUS, _NEAR_MIDLINE),)
 def save_overlays(visit: Visit, folder: Path) -> None:
     """Draw every PET that was aligned, whether or not it passed its checks."""
     if visit.pet is None:
+        for stale in (OVERLAY, THUMBNAIL):
+            (folder / stale).unlink(missing_ok=True)
         return
     painter = _Painter(visit.pet)
     painter.sheet(_OVERLAY_PLANES, 280, detailed=True).save(folder / OVERLAY, quality=75, method=0)

@@ -15,11 +15,7 @@ from adstage.features.pet.partial_volume import corrected_uptake
 from adstage.features.pet.regions import CEREBRAL_WHITE, SUMMARY, WHOLE_CEREBELLUM, Regions
 from adstage.features.pet.scan import read_scan
 from adstage.features.pet.tissues import head_of
-from adstage.features.pet.uptake_checks import (
-    LEAST_COVERAGE,
-    check_coverage,
-    check_range,
-)
+from adstage.features.pet.uptake_checks import check_coverage, check_range
 from adstage.features.subject_folder import RUN_AGAIN, Segmentation, SubjectFolder
 from adstage.features.volume import Array, Volume, blur, sample
 from adstage.study.columns import CORTEX
@@ -28,6 +24,8 @@ from adstage.study.scans import Scans
 
 # The smallest region that registration needs, the cerebellum, is over 85,000 mm³ in all of ADNI.
 _LEAST_MM3 = 30_000
+# Uptake varies less within one region than within the cerebellum, so a little more may be lost.
+_LEAST_OF_A_REGION = 0.9
 # A DKT segmentation may keep a few voxels with the labels that the atlas dropped.
 _STRAY_VOXELS = 50
 
@@ -131,7 +129,7 @@ def _suvrs(
         )
         return {}
     each = regions.each(uptake)
-    if cut := [name for name, (_, coverage) in each.items() if coverage < LEAST_COVERAGE]:
+    if cut := [name for name, (_, coverage) in each.items() if coverage < _LEAST_OF_A_REGION]:
         findings.flag(
             "pet-regions-cut",
             f"The field of view of {path} cuts off {', '.join(cut[:4])}"

@@ -21,6 +21,8 @@ _FWHM, _LATTICE_MM = 8, 6
 # Scalp has a fifth or more of the brain's uptake, and air a few per cent.
 _BODY_LEVEL = 0.1
 _MARGIN_MM = 24
+# Padding is seldom exactly zero once an image has been scaled or resampled.
+_PADDING_LEVEL = 0.02
 
 
 def average_frames(image: ImageFile, weights: Weights, findings: Findings) -> Volume:
@@ -28,8 +30,8 @@ def average_frames(image: ImageFile, weights: Weights, findings: Findings) -> Vo
     used = np.flatnonzero(weights.seconds).tolist()
     frames = image.read(used)
     whole = Volume(next(frames), image.affine)
-    box = _around_body(whole, image)
-    first = _cropped(whole, box)
+    box, level = _find_body(whole, image)
+    first = _cropped(whole, box, level)
     del whole
     measured = np.isfinite(first.data)
     weight = measured * np.float32(weights.seconds[used[0]])
@@ -40,7 +42,7 @@ def average_frames(image: ImageFile, weights: Weights, findings: Findings) -> Vo
     # zip reads on to the end of the file, which verifies it.
     for data, number in zip(frames, used[1:], strict=True):
         assert model is not None
-        frame = _cropped(Volume(data, image.affine), box)
+        frame = _cropped(Volume(data, image.affine), box, level)
         activity.append(np.nansum(frame.data) * weights.decay[number])
         pose = fit_rigid(blur(frame, _FWHM, 3), model, pose, steps=30, tolerance=0.02)
         moved = distance(pose, np.eye(4), model.points)
@@ -58,7 +60,8 @@ def average_frames(image: ImageFile, weights: Weights, findings: Findings) -> Vo
     return Volume(mean / np.nanmax(mean), first.affine)
 
 
-def _around_body(frame: Volume, image: ImageFile) -> Box:
+def _find_body(frame: Volume, image: ImageFile) -> tuple[Box, float]:
+    """A box around the body, and about the uptake of the brain."""
     steps = np.maximum(4 // frame.spacing, 1).astype(int)
     sparse = frame.every(steps)
     uptake = np.nan_to_num(sparse.data.astype(np.float32), posinf=0, neginf=0)
@@ -69,12 +72,14 @@ def _around_body(frame: Volume, image: ImageFile) -> Box:
     if not level > 0 or uptake.min() == uptake.max():
         raise DataFault("unreadable", f"{image.path} is blank, or nearly so. {COPY_AGAIN}")
     box = bounding_box(smooth.data > _BODY_LEVEL * level, _MARGIN_MM / smooth.spacing)
-    return tuple(slice(s.start * n, s.stop * n) for s, n in zip(box, steps, strict=True))
+    box = tuple(slice(s.start * n, s.stop * n) for s, n in zip(box, steps, strict=True))
+    return box, float(level)
 
 
-def _cropped(frame: Volume, box: Box) -> Volume:
+def _cropped(frame: Volume, box: Box, level: float) -> Volume:
     cropped = frame.crop(box)
-    return Volume(without_padding(cropped.data.astype(np.float32)), cropped.affine)
+    data = without_padding(cropped.data.astype(np.float32), _PADDING_LEVEL * level)
+    return Volume(data, cropped.affine)
 
 
 def _model_of(frame: Volume) -> Model:

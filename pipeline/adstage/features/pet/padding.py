@@ -5,9 +5,9 @@ import numpy as np
 from adstage.features.volume import Array, Volume, blur
 
 
-def without_padding(data: Array) -> Array:
-    """NaN in place of zeros that run out to an edge of the array. Zeros within are data."""
-    empty = (data == 0) | ~np.isfinite(data)
+def without_padding(data: Array, floor: float) -> Array:
+    """NaN in place of values up to the floor that run out to an edge. Those within are data."""
+    empty = (data <= floor) | ~np.isfinite(data)
     padding = ~np.isfinite(data)
     for axis in range(3):
         padding |= np.logical_and.accumulate(empty, axis)

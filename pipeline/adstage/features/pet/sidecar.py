@@ -12,6 +12,7 @@ from adstage.study.tracers import AMYLOID_TRACERS, tracer_name
 Sidecar = dict[str, Any]
 
 _NOT_STATED = {"", "n/a", "na", "none", "other", "unknown", "amyloid"}
+_NOT_APPLIED = {"none", "no", "false", "not applied"}
 _UNCORRECTED = re.compile(
     r"(?<![a-z])(nac|no[ _-]?ac|non[ _-]?ac|uncorrected)(?![a-z])", re.IGNORECASE
 )
@@ -87,8 +88,7 @@ def require_attenuation_correction(pet: Path, sidecar: Sidecar) -> None:
     method = sidecar.get("AttenuationCorrection", sidecar.get("AttenuationCorrectionMethod"))
     if (
         re.search(r"(^|_)rec-nac", pet.name, re.IGNORECASE)
-        or str(method).strip().lower() in ("no", "false", "not applied")
-        or (isinstance(method, str) and method.strip().lower() == "none")
+        or (method is not None and str(method).strip().lower() in _NOT_APPLIED)
         or _UNCORRECTED.search(f"{method} {sidecar.get('SeriesDescription')}")
     ):
         raise DataFault(

@@ -105,7 +105,7 @@ def _seconds(value: object, longest: float) -> Array:
         return np.empty(0)
     for unit in (1, 1000):
         if (np.abs(times) <= unit * longest).all():
-            return times / unit
+            return np.asarray(times / unit)
     return np.empty(0)
 
 

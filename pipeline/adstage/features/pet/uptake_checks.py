@@ -7,10 +7,9 @@ from adstage.features.pet.regions import SUMMARY, WHOLE_CEREBELLUM, Regions
 from adstage.features.volume import Array
 from adstage.study.measurement import Reference
 
-# The lowest cerebellum has about a fifth less uptake than the whole, so losing a tenth of it
-# lowers SUVR by 2 %, or 4 to 5 Centiloids. Losing 2 % costs about one.
-LEAST_COVERAGE = 0.90
-FULL_COVERAGE = 0.98
+# The lowest cerebellum has the least uptake. On real scans, losing 2 % of the cerebellum from below
+# costs about one Centiloid, and losing 5 % up to four.
+LEAST_COVERAGE, FULL_COVERAGE = 0.95, 0.98
 # Over the whole cerebellum, the extremes of 4,582 ADNI scans are 0.80 to 2.84 for the summary
 # and 1.09 to 3.97 for white matter. PiB and NAV4694 reach higher in the cortex. FDG, tau tracers
 # and early frames have less in the white matter than in the cerebellum.
