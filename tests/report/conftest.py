@@ -14,8 +14,9 @@ from adstage.study.scans import Scans
 from tests.report.studies import AWKWARD_IDS, AWKWARD_REASON, clinic, finish, source
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def chromium():
+    """Not for the session: playwright holds an event loop, which would break others' asyncio."""
     program = shutil.which("chromium")
     if program is None:
         pytest.skip("needs chromium on PATH")
@@ -42,9 +43,9 @@ class Reader:
         return self.page.eval_on_selector_all(rows, script)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def window(chromium):
-    """One page for all tests, since opening one costs more than most of them; and its faults."""
+    """One page for many tests, since opening one costs more than most of them; and its faults."""
     page, faults = chromium.new_page(), []
 
     def requested(request):

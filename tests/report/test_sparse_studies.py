@@ -88,11 +88,16 @@ def test_a_pinned_model(study, tmp_path, reader):
     assert "Summed by kind" in person
 
 
-def test_another_method_without_harmonization(tmp_path, reader):
-    tables = {"clinic": clinic(16, MRI[:2], TWO_STAGES), "big": source(30, MRI[:2], TWO_STAGES)}
+def test_another_method_on_one_feature_without_harmonization(tmp_path, reader):
+    unknown = dict.fromkeys(["age", "education", "apoe4"], np.nan) | {"sex": None}
+    tables = {
+        name: draw(people, MRI[:1], TWO_STAGES).assign(**unknown).astype({"sex": "str"})
+        for name, draw, people in (("clinic", clinic, 16), ("big", source, 30))
+    }
     options = {"staging": {"method": "trgb"}, "harmonization": {"method": "none"}}
     study, person = read(reader, finish(tmp_path, tables, **options))
     assert "TrGB gives the stages" in study
+    assert "Leave-one-out accuracy of each shift" in study
     assert "Harmonization is switched off" in study
     assert "From the features as measured" in study
     assert "From the harmonized features" not in study

@@ -170,8 +170,8 @@ def test_the_flow_accounts_for_every_visit(study, reader):
     reader.open(study.report)
     assert reader.text(".flow >> nth=0") == (
         "38 visits found 35 people 36 visits measured 34 people "
-        "leaves out 2 without a usable value 36 visits staged 34 people 30 visits with a diagnosis 30 people "
-        "leaves out 6 without a diagnosis"
+        "leaves out 2 without a usable value 36 visits staged 34 people "
+        "30 visits with a diagnosis 30 people leaves out 6 without a diagnosis"
     )
     controls = read_table(study.table("big")).query("diagnosis == 'CN'")["age"]
     row = next(row for row in reader.cells("#cohorts figure tr") if row[0] == "big")
