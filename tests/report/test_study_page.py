@@ -62,7 +62,7 @@ def test_awkward_ids_stay_text_and_lead_to_their_own_pages(study, reader):
     page = reader.open(study.report)
     assert set(AWKWARD_IDS) <= {row[0] for row in everyone(reader)}
     assert AWKWARD_REASON in reader.text("#checks")
-    assert AWKWARD_REASON in reader.text(".notes")
+    assert "gave 1 note," in reader.text(".notes")
     links = dict(page.eval_on_selector_all("#people td a", "all => all.map(a => [a.text, a.href])"))
     for subject in AWKWARD_IDS:
         page.goto(links[subject])

@@ -93,6 +93,15 @@ def test_a_visit_is_staged_from_what_it_has_with_a_caution(model, change, flag):
     assert staged["stage"] == "AD" and staged["flags"].replace("uncertain;", "") == flag
 
 
+def test_a_source_of_sums_stages_visits_that_have_the_two_sides():
+    both = "volume_bilateral_hippocampus"
+    sides = ["volume_lh_hippocampus", "volume_rh_hippocampus"]
+    source = cohort("source", {"CN": 50, "AD": 50}, effect=6, features=sides)
+    model = fit(CLINIC[:0], source.assign(**{both: source[sides].sum(axis=1)}).drop(columns=sides))
+    visits = cohort("clinic", {"CN": 5, "AD": 5}, effect=6, features=sides)
+    assert stage_visits(model, visits, {})["stage"].equals(visits["diagnosis"])
+
+
 def test_a_visit_without_features_has_no_stage(model):
     staged = stage_visits(model, newcomers().drop(columns=FEATURES), {})
     assert staged[["stage", *PROBABILITIES, "basis"]].isna().all(axis=None)

@@ -1,8 +1,8 @@
 import pytest
 
 from adstage.study.problems import StudyError
-from adstage.study.reading import read_study
-from adstage.study.settings import Settings
+from adstage.study.reading import read_cohort, read_study
+from adstage.study.settings import CohortSettings, Settings
 from tests.study.disk import column, table
 
 HEADER = "id,Lhippo,Rhippo,ICV"
@@ -52,3 +52,15 @@ def test_the_problems_of_all_cohorts_come_at_once():
     with pytest.raises(StudyError) as caught:
         read_study(Settings(target="a", cohorts={"a": {"table": "a.csv"}, "b": {}}))
     assert [problem[:8] for problem in caught.value.problems] == ["Cohort a", "Cohort b"]
+
+
+def test_an_unlabelled_copy_is_flagged_and_leaves_the_labelled_row_alone(tmp_path):
+    header = "subject,diagnosis,volume_lh_hippocampus,volume_rh_hippocampus,volume_icv"
+    rows = [f"{who},3512.7,3644.1,1520021" for who in ("a,CN", "b,")]
+    (tmp_path / "a.csv").write_text("\n".join([header, *rows]))
+    cohort = read_cohort("a", CohortSettings(table=tmp_path / "a.csv"))
+    assert cohort.visits["volume_icv"].tolist() == [1520021] * 2
+    found = {
+        visit: [check.status for check in each] for visit, each in cohort.checks.items() if each
+    }
+    assert found == {("b", ""): ["flagged"]}

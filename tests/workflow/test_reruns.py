@@ -59,6 +59,25 @@ def test_a_broken_pet_is_excluded_and_its_older_replacement_measured(clinic):
     assert abs(row["centiloid"] - clinic.imaged["centiloid"]) < 10
 
 
+def test_a_missing_stats_file_excludes_that_mri_until_it_is_repaired(clinic):
+    stats = clinic.folder / "fs" / clinic.imaged["subject"] / "stats" / "rh.aparc.stats"
+    stats.rename(clinic.folder / "mislaid")
+    assert clinic.run() == {"measure": 1, **APPLYING}
+    qc = clinic.read("qc.tsv").query("modality == 'mri' and status == 'excluded'")
+    assert (
+        qc["subject"].tolist() == [clinic.imaged["subject"]] and str(stats) in qc["reason"].item()
+    )
+    assert (
+        clinic.read("stages.tsv")
+        .set_index("subject")
+        .loc[qc["subject"], "flags"]
+        .str.contains("no-mri")
+        .all()
+    )
+    (clinic.folder / "mislaid").rename(stats)
+    assert clinic.run() == {"measure": 1, **APPLYING}
+
+
 def test_a_pet_that_arrives_later_measures_that_visit_alone(clinic):
     row = clinic.admit()
     pet = clinic.folder / "pet" / f"{row['subject']}.nii.gz"

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from adstage.features.measured import Measured
+from adstage.study.bilateral import with_sums
 from adstage.study.columns import DESCRIPTORS, features_in
 from adstage.study.contents import VisitId
 
@@ -22,4 +23,4 @@ def assemble(listed: pd.DataFrame, measured: Mapping[VisitId, Measured]) -> pd.D
     columns = features_in([*ready.columns, *features.columns])
     features = features.reindex(columns=columns).fillna(ready)
     people = listed[DESCRIPTORS].assign(tracer=tracers.fillna(listed["tracer"]))
-    return pd.concat([people, features], axis=1)
+    return with_sums(pd.concat([people, features], axis=1))

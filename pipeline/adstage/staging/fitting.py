@@ -17,7 +17,7 @@ from adstage.staging.model import Fold, Model, fingerprints
 from adstage.staging.norms import Norms
 from adstage.staging.scoring import score_table
 from adstage.staging.stager import Stager
-from adstage.staging.stages import stage_visits
+from adstage.staging.stages import COLUMNS, stage_visits
 from adstage.staging.tasks import ALL_STAGES, MIN_PEOPLE, Task, widest_task
 from adstage.staging.training import Training
 from adstage.study.columns import STAGE_OF, STAGES
@@ -102,13 +102,13 @@ def _card(usable: pd.DataFrame, target: str, final: Fit | None, settings: Settin
         )
     if not stager.saw_target:
         notes.append(
-            f"{target} has no labels, so its stages come from the source alone. Any difference "
+            "The target has no labels, so its stages come from the source alone. Any difference "
             "between the cohorts' scanners or methods goes uncorrected, and can shift every stage."
         )
     if stager.method != settings.staging.method:
         notes.append(
-            f"{settings.staging.method} needs a source and labels in the target, so the stages "
-            f"come from the {stager.method} classifier."
+            f"The {settings.staging.method} classifier needs a source and labels in the target, so "
+            f"the stages come from the {stager.method} classifier."
         )
     borrows = stager.saw_target and final.training.is_source.any()
     return Card(
@@ -129,7 +129,8 @@ def _scores(model: Model, usable: pd.DataFrame, settings: Settings) -> dict[str,
     target = model.card.target
     if model.stager is None or widest_task(usable, target) is None:
         return {}
-    staged = stage_visits(model, usable[usable["cohort"] == target], {}).dropna(subset="stage")
+    staged = stage_visits(model, usable[usable["cohort"] == target], {})
+    staged = staged[COLUMNS].dropna(subset="stage")
     predictions = staged.fillna({f"p_{stage}": 0 for stage in STAGES}).assign(
         cohort=target,
         size=np.nan,

@@ -30,7 +30,7 @@ def draw_folds(visits: pd.DataFrame, settings: EvaluationSettings) -> pd.DataFra
 
 def read_folds(path: Path, people: "pd.Series[str]") -> pd.DataFrame:
     """The user's own folds, which must place each of the people once in every repeat."""
-    table = read_sheet(path).rename(columns=str.lower)
+    table: pd.DataFrame = read_sheet(path).rename(columns=str.lower)
     if not {"subject", "fold"} <= set(table.columns):
         raise StudyError(f"{path}: a table of folds needs the columns subject and fold. Add them.")
     table = table.reindex(columns=["repeat", "subject", "fold"], fill_value="1")

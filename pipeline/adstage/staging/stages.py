@@ -7,6 +7,7 @@ import pandas as pd
 
 from adstage.cohort.assembly import visit_ids
 from adstage.staging.model import Model, fingerprints
+from adstage.study.bilateral import sides_of, with_sums
 from adstage.study.checks import Check
 from adstage.study.columns import STAGES, VISIT
 from adstage.study.contents import VisitId
@@ -26,7 +27,8 @@ def stage_visits(
     model: Model, visits: pd.DataFrame, checks: Mapping[VisitId, Sequence[Check]]
 ) -> pd.DataFrame:
     """COLUMNS for every visit, then its z-scores (`z_`) and the features' pushes (`push_`)."""
-    visits = visits.reset_index(drop=True)
+    sums = [name for name in model.card.features if sides_of(name) and name not in visits]
+    visits = with_sums(visits.reindex(columns=[*visits.columns, *sums])).reset_index(drop=True)
     fold_of = {mark: i for i, fold in enumerate(model.folds) for mark in fold.fingerprints}
     matches = [
         max((fold_of.get(mark, NOT_HELD_OUT) for mark in marks), default=NOT_HELD_OUT)

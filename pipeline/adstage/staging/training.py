@@ -59,4 +59,8 @@ class Training:
             return None
         domain = np.where(rows.is_source, pd.factorize(rows.visits["cohort"])[0], -1)
         estimator = clone(method.estimator)
-        return estimator.fit(rows.values, labels.to_numpy(dtype=int), sample_domain=domain)
+        return estimator.fit(
+            pd.DataFrame(rows.values, columns=list(self.preparation.columns)),
+            labels.to_numpy(dtype=int),
+            sample_domain=domain,
+        )

@@ -25,11 +25,11 @@ class StagingSettings(Record):
 
 
 class EvaluationSettings(Record):
-    folds: int = Field(5, ge=2, le=20)
+    folds: int = Field(default=5, ge=2, le=20)
     """Cross-validation folds, split by person."""
-    repeats: int = Field(3, ge=1, le=100)
+    repeats: int = Field(default=3, ge=1, le=100)
     """How many times the folds are drawn."""
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     """Seeds the folds and every other random draw."""
     fixed_folds: Path | None = None
     """A table of `subject`, `fold` and optionally `repeat`, to use in place of drawn folds."""

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from adstage.study.checks import withheld
+from adstage.study.checks import Check, withheld
 from adstage.study.columns import features_in
 from adstage.study.contents import Cohort
 from adstage.study.ids import subject_key
@@ -45,24 +45,34 @@ def _free_digits(row: np.ndarray) -> int:
 
 
 def without_copied_rows(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Withhold features that two people share exactly: nothing says whose they are."""
+    """Withhold features that two labelled people share exactly: nothing says whose they are.
+
+    An unlabelled copy is only flagged, so that a newcomer cannot change what is learnt.
+    """
     features = features_in(rows.columns)
     subjects, checks = rows["subject"].tolist(), rows["checks"].tolist()
     copied = _copies(rows[features], subjects) if features else []
+    if not copied:
+        return rows, []
+    labelled = rows.reindex(columns=["diagnosis"])["diagnosis"].notna().tolist()
+    void = []
     for group in copied:
         reason = (
-            f"The features of {some(subjects[at] for at in group)} are identical, so they are "
-            "withheld. Correct the table, or add the copy's id to `leave_out`."
+            f"The features of {some(subjects[at] for at in group)} are identical. "
+            "Correct the table, or add the copy's id to `leave_out`."
         )
+        rivals = len({subjects[at] for at in group if labelled[at]}) > 1
         for at in group:
-            checks[at] += (withheld("table", "table-copy", reason),)
-    if not (places := sorted(at for group in copied for at in group)):
-        return rows, []
+            if not labelled[at]:
+                flag = Check(modality="table", status="flagged", name="table-copy", reason=reason)
+                checks[at] += (flag,)
+            elif rivals:
+                checks[at] += (withheld("table", "table-copy", reason),)
+                void.append(at)
     rows = rows.assign(checks=pd.Series(checks, dtype=object))
-    rows.loc[places, features] = np.nan
-    return rows, [
-        f"Withheld, as identical to another person's: {some(subjects[at] for at in places)}."
-    ]
+    rows.loc[void, features] = np.nan
+    people = some(subjects[at] for group in copied for at in group)
+    return rows, [f"These people's features are identical to another's: {people}."]
 
 
 def separate(

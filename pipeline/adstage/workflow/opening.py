@@ -35,6 +35,8 @@ def open_study(workflow: Any) -> tuple[Plan, Callable[[], None]]:
         planned = make_plan(checked_study(settings), synthetic)
     except StudyError as error:
         sys.exit(error.report())
+    for note in planned.study.notes:
+        print(f"Note: {note}", file=sys.stderr)
     return planned.plan, lambda: begin(planned)
 
 

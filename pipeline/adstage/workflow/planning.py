@@ -7,7 +7,7 @@ from adstage.features.inputs import files_read
 from adstage.staging.model import MODEL_FILE
 from adstage.staging.tasks import tasks_for
 from adstage.study.contents import Cohort, Study
-from adstage.study.provenance import Provenance
+from adstage.study.provenance import Provenance, without_ids
 from adstage.study.results import Results, file_names
 from adstage.study.scans import Scans
 from adstage.study.settings import Settings
@@ -117,10 +117,10 @@ def _digests(
 def make_plan(study: Study, synthetic: bool = False) -> Planned:
     tables = [path for cohort in study.cohorts.values() for path in cohort.files]
     provenance = Provenance(
-        settings=study.settings,
+        settings=without_ids(study.settings),
         target=study.target,
         synthetic=synthetic,
-        notes=study.notes,
+        notes=len(study.notes),
         versions=versions("snakemake", *IMAGE_LIBRARIES, *LEARNING_LIBRARIES),
         checksums={str(path): checksum(Path(path)) for path in tables},
     )

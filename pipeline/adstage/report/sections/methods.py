@@ -197,9 +197,6 @@ def describe(run: Run) -> Methods:
 def settings(run: Run) -> dict[str, str]:
     """Every setting that has a value, under its dotted name."""
     given = run.settings.model_dump(mode="json", exclude_none=True)
-    for cohort in given["cohorts"].values():
-        # Counted and not named, because they may have withdrawn.
-        cohort["leave_out"] = counted(len(cohort["leave_out"]), "id")
     flat = pd.json_normalize(given)
     return {
         str(name): value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
