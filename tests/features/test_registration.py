@@ -36,6 +36,15 @@ def test_a_bright_scalp_or_neck_does_not_pull_the_brain(subject, tmp_path, uptak
     assert visit.features["suvr_summary"] == pytest.approx(phantom.true_suvr(**uptake), rel=0.015)
 
 
+def test_the_head_is_found_in_a_total_body_scan(subject, usual, tmp_path):
+    data = np.pad(usual_scan(), ((0, 0), (0, 0), (160, 0)))
+    data[5:-5, 15:-15, :150] = 3000
+    data[10:60, 25:75, 40:90] = 100_000  # The liver.
+    affine = PET_AFFINE @ phantom.pose((0, 0, 0), (0, 0, -160))
+    visit = measure_pet(subject, write_pet(tmp_path / "pet.nii", data, affine))
+    assert visit.features == pytest.approx(usual.features, rel=0.005)
+
+
 def test_a_mirrored_scan_is_flagged_and_not_flipped(subject, tmp_path):
     visit = measure_pet(subject, write_pet(tmp_path / "pet.nii", usual_scan()[::-1]))
     assert findings(visit)["pet-mirrored"] == "flagged"

@@ -71,6 +71,8 @@ def _find_body(frame: Volume, image: ImageFile) -> tuple[Box, float]:
     level = np.partition(smooth.data.ravel(), -brightest)[-brightest]
     if not level > 0 or uptake.min() == uptake.max():
         raise DataFault("unreadable", f"{image.path} is blank, or nearly so. {COPY_AGAIN}")
+    # In a total-body scan that is the liver, and the brain is a few times the body's median.
+    level = min(level, 3 * np.median(smooth.data[smooth.data > _PADDING_LEVEL * level]))
     box = bounding_box(smooth.data > _BODY_LEVEL * level, _MARGIN_MM / smooth.spacing)
     box = tuple(slice(s.start * n, s.stop * n) for s, n in zip(box, steps, strict=True))
     return box, float(level)

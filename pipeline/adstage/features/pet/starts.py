@@ -25,7 +25,7 @@ QUARTER_TURNS = [
     if np.linalg.det(matrix := np.eye(4)[[*axes, 3]] * [*signs, 1]) > 0
 ]
 _GRID_MM = 12
-# Low enough to keep the brain beside a neck or a liver that is several times as bright.
+# Of the peak, after taking roots: above air, and below the body even beside a liver.
 _BODY_LEVEL = 0.15
 _ELSEWHERE_MM = 60
 _POINTS, _BATCH = 300, 512
@@ -36,7 +36,9 @@ def find_starts(image: Volume, model: Model, turns: Sequence[Array]) -> list[Arr
     # The root keeps a hot spot from deciding the correlation.
     uptake = np.sqrt(np.maximum(np.nan_to_num(image.data), 0))
     body = blur(Volume(uptake, image.affine), 40, _GRID_MM)
-    places = body.points(body.data**2 >= _BODY_LEVEL * body.data.max() ** 2).astype(float)
+    # The brain need not be the brightest organ, but it is in the brighter half of the body.
+    middling = np.median(body.data[body.data >= _BODY_LEVEL * body.data.max()])
+    places = body.points(body.data >= middling).astype(float)
     stride = max(model.points.shape[1] // _POINTS, 1)
     points = move(translation(-model.centre), model.points[:, ::stride])
     typical = TYPICAL_MIXES.mean(axis=0) @ model.maps[:, ::stride]
