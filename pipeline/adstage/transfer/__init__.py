@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from adstage.transfer.predictors import Predictor
 
 if TYPE_CHECKING:
-    from adstage.transfer.anchored import AnchoredLogisticClassifier
+    from adstage.transfer.anchored.classifier import AnchoredLogisticClassifier
     from adstage.transfer.baselines import BaselineClassifier
     from adstage.transfer.itl.classifier import ITLClassifier
     from adstage.transfer.tradaboost import TrAdaBoostClassifier
@@ -25,7 +25,7 @@ __all__ = [
 ]
 
 _MODULES = {
-    "AnchoredLogisticClassifier": "anchored",
+    "AnchoredLogisticClassifier": "anchored.classifier",
     "BaselineClassifier": "baselines",
     "ITLClassifier": "itl.classifier",
     "TrAdaBoostClassifier": "tradaboost",

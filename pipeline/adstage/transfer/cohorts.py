@@ -55,6 +55,11 @@ class Cohorts:
         """One row per class; zero for a class without rows."""
         return self.one_hot.T @ self.X / np.maximum(self.counts, 1)[:, None]
 
+    @property
+    def residuals(self) -> Floats:
+        """Each row less the mean of its class."""
+        return self.X - self.class_means[self.y]
+
     def take(self, rows: Mask | Integers) -> "Cohorts":
         return Cohorts(self.X[rows], self.y[rows], self.domain[rows], self.n_classes)
 
@@ -137,7 +142,7 @@ def _spread_ratio(source: Cohorts, target: Cohorts) -> Floats:
         freedom = len(side) - np.count_nonzero(side.counts)
         if freedom < 2:
             return np.ones(side.X.shape[1])
-        spread = np.sqrt(((side.X - side.class_means[side.y]) ** 2).sum(axis=0) / freedom)
+        spread = np.sqrt((side.residuals**2).sum(axis=0) / freedom)
         spreads.append(np.where(spread > ROUNDING * np.abs(side.X).max(axis=0), spread, np.nan))
         # The variance of a log spread: twice the Gaussian value, for the tails of real measures.
         noise += 1 / freedom

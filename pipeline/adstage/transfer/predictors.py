@@ -4,6 +4,8 @@ Saved models hold these fields by name, so a change to a field is a change of fi
 """
 
 from dataclasses import dataclass, fields
+from itertools import combinations
+from math import comb, isqrt
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,24 @@ class Linear:
 
     def predict_proba(self, X: Floats) -> Floats:
         return softmax(_dot(_checked(X, self), self.weights) + self.intercepts)
+
+
+@dataclass(frozen=True, eq=False)
+class ClippedLinear(Linear):
+    """A linear model of features that are first held within limits."""
+
+    lowest: Floats
+    highest: Floats
+
+    def __post_init__(self) -> None:
+        _check_axes(
+            self, weights="class feature", intercepts="class", lowest="feature", highest="feature"
+        )
+        if (self.lowest > self.highest).any():
+            raise ValueError("A feature's lowest value is above its highest.")
+
+    def predict_proba(self, X: Floats) -> Floats:
+        return super().predict_proba(_checked(X, self).clip(self.lowest, self.highest))
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,13 +170,42 @@ class Mixture:
         return np.minimum(total, 1.0)
 
 
-Predictor = Linear | Trees | Radial | Mixture
+@dataclass(frozen=True, eq=False)
+class Pairwise:
+    """Two-class predictors for classes (0, 1), (0, 2), ..., (1, 2), ..., in that order.
+
+    A class's probability is in proportion to 1 / (1 + the sum of the odds against it).
+    """
+
+    members: tuple["Predictor", ...]
+
+    def __post_init__(self) -> None:
+        if not self.members or len(self.members) != comb(self.shape[0], 2):
+            raise ValueError("A pairwise predictor needs one member for each two classes.")
+        if {member.shape for member in self.members} != {(2, self.shape[1])}:
+            raise ValueError("Pairwise members must have two classes and the same features.")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return isqrt(2 * len(self.members)) + 1, self.members[0].shape[1]
+
+    def predict_proba(self, X: Floats) -> Floats:
+        against = np.ones((len(X), self.shape[0]))
+        for pair, member in zip(combinations(range(self.shape[0]), 2), self.members, strict=True):
+            chances = np.maximum(member.predict_proba(X), 1e-100)
+            against[:, pair] += chances[:, ::-1] / chances
+        return softmax(-np.log(against))
+
+
+Predictor = Linear | ClippedLinear | Trees | Radial | Mixture | Pairwise
 
 _KINDS: dict[str, type[Predictor]] = {
     "linear": Linear,
+    "clipped_linear": ClippedLinear,
     "trees": Trees,
     "radial": Radial,
     "mixture": Mixture,
+    "pairwise": Pairwise,
 }
 
 

@@ -32,7 +32,7 @@ class TrAdaBoostClassifier(TransferClassifier):
         "align": ["boolean"],
     }
 
-    def __init__(self, n_estimators: int = 10, *, C: float = 2.0, align: bool = True) -> None:
+    def __init__(self, n_estimators: int = 10, *, C: float = 5.0, align: bool = True) -> None:
         self.n_estimators = n_estimators
         self.C = C
         self.align = align
@@ -46,17 +46,18 @@ class TrAdaBoostClassifier(TransferClassifier):
         learner = LogisticRegression(C=self.C / n_varying, max_iter=1000, warm_start=True)
         fade = 1 / (1 + np.sqrt(2 * np.log(max((~is_target).sum(), 1)) / self.n_estimators))
         # An error of zero counts as half a row, and one past chance as just short of it.
-        chance = 1 - 1 / rows.n_classes
-        least, most = 0.5 / (is_target.sum() + 1), 0.999 * chance
+        least, most = 0.5 / (is_target.sum() + 1), 0.999 * (1 - 1 / rows.n_classes)
 
         weights = np.ones(len(rows))
         members, votes = [], []
         for _ in range(self.n_estimators):
-            learner.fit(scores, rows.y, sample_weight=weights / weights.mean())
+            learner.fit(scores, rows.y, sample_weight=weights)
             wrong = learner.predict(scores) != rows.y
             error = np.clip(np.average(wrong[is_target], weights=weights[is_target]), least, most)
             boost = (1 - error) / error * (rows.n_classes - 1)  # 1 / β_t, as in SAMME
             weights[wrong] *= np.where(is_target[wrong], boost, fade)
+            # Unchecked, the source's rarer class fades away and takes the threshold with it.
+            weights *= (rows.counts / np.bincount(rows.y, weights))[rows.y]
 
             slopes, intercepts = learner.coef_, learner.intercept_
             if rows.n_classes == 2:

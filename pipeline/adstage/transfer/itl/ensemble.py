@@ -1,6 +1,7 @@
 """The ensemble: the mean decision of one machine per winning deviation, as probabilities."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -8,9 +9,9 @@ from adstage.transfer.arrays import Floats
 from adstage.transfer.calibration import calibrating_slope
 from adstage.transfer.cohorts import Cohorts, Scaling
 from adstage.transfer.itl.svm import Kernel, duels, fit_each
-from adstage.transfer.predictors import Linear, Radial
+from adstage.transfer.predictors import Linear, Pairwise, Predictor, Radial
 
-# Log odds per unit of decision value, before any held-out row is seen (Platt's usual finding).
+# Log odds per unit of decision value, before any held-out row is seen.
 EXPECTED_SLOPE = 1.5
 # The score of a class without rows, which then gets about one chance in a thousand.
 UNSEEN = -7.0
@@ -54,21 +55,29 @@ class Ensemble:
             total += self.kernel(X, self.rows.X + shift) @ dual.T
         return total
 
-    def predictor(self, slopes: Floats, scaling: Scaling) -> Linear | Radial:
-        """Class scores whose differences best match each pair's log odds, slope × decision."""
-        present = self.rows.counts > 0
-        coupling = np.zeros((len(present), len(self.pairs)))
-        for pair, classes in enumerate(self.pairs):
-            coupling[classes, pair] = np.array([-1, 1]) * slopes[pair] / present.sum()
-        dual = coupling @ self.dual
-        intercepts = coupling @ self.bias + np.where(present, 0, UNSEEN)
-        if self.kernel.gamma is None or not self.pairs:
-            weights = dual.sum(axis=0) @ self.rows.X + dual.sum(axis=2).T @ self.shifts
-            return scaling.linear(weights, intercepts)
-        support, root = dual.any(axis=(0, 1)), np.sqrt(self.kernel.gamma)
+    def predictor(self, slopes: Floats, scaling: Scaling) -> Predictor:
+        """Each pair's log odds are its slope times its decision."""
+        members: list[Predictor] = []
+        for pair in combinations(range(self.rows.n_classes), 2):
+            if pair in self.pairs:
+                index = self.pairs.index(pair)
+                members.append(self._two_classes(index, slopes[index], scaling))
+            else:
+                unseen = UNSEEN * (self.rows.counts[list(pair)] == 0)
+                members.append(Linear(np.zeros((2, self.rows.X.shape[1])), unseen))
+        return Pairwise(tuple(members)) if len(members) > 1 else members[0]
+
+    def _two_classes(self, pair: int, slope: float, scaling: Scaling) -> Linear | Radial:
+        per_class = np.array([0, slope])
+        dual, intercepts = self.dual[:, pair], per_class * self.bias[pair]
+        if self.kernel.gamma is None:
+            weights = dual.sum(axis=0) @ self.rows.X + dual.sum(axis=1) @ self.shifts
+            return scaling.linear(np.outer(per_class, weights), intercepts)
+        support, root = dual.any(axis=0), np.sqrt(self.kernel.gamma)
         scale = np.minimum(scaling.spread / root, np.finfo(float).max)
         rows = self.rows.X[support] * root + scaling.centre / scale
-        return Radial(scale, rows, self.shifts * root, dual[:, :, support], intercepts)
+        weights = dual[:, None, support] * per_class[:, None]
+        return Radial(scale, rows, self.shifts * root, weights, intercepts)
 
 
 def calibrating_slopes(

@@ -1,0 +1,93 @@
+"""Accuracy and calibration on real transfer tasks, beside ADAPT and skada.
+
+    ADSTAGE_TEST_DATA=... python benchmarks/accuracy.py [--peers PYTHON] [--tasks seven|...]
+
+PYTHON is the interpreter of an environment made for `accuracy_peers.py`.
+"""
+
+import argparse
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
+from transfer_tasks import further_tasks, held_back_tasks, seven_tasks
+
+from adstage.transfer import (
+    AnchoredLogisticClassifier,
+    BaselineClassifier,
+    ITLClassifier,
+    TrAdaBoostClassifier,
+    TrGBClassifier,
+)
+
+TASKS = {"seven": seven_tasks, "further": further_tasks, "held-back": held_back_tasks}
+METHODS = {
+    "target only, boosting": BaselineClassifier("target", "boosting"),
+    "target only, logistic": BaselineClassifier("target"),
+    "source only, logistic": BaselineClassifier("source"),
+    "pooled, logistic": BaselineClassifier("pooled"),
+    "TrAdaBoost": TrAdaBoostClassifier(),
+    "TrGB, not aligned": TrGBClassifier(align=False),
+    "TrGB": TrGBClassifier(),
+    "ITL": ITLClassifier(),
+    "anchored": AnchoredLogisticClassifier(),
+}
+
+
+def peers_probabilities(python: str, draws: list) -> dict[str, list[np.ndarray]]:
+    """The peers get the very same rows, and never the held-out labels."""
+    with tempfile.TemporaryDirectory() as folder:
+        for number, (X, y, domain, X_new, _) in enumerate(draws):
+            np.savez(Path(folder, f"{number}.npz"), X=X, y=y, domain=domain, X_new=X_new)
+        script = Path(__file__).with_name("accuracy_peers.py")
+        subprocess.run([python, script, folder], check=True)
+        results = [dict(np.load(Path(folder, f"{n}.npz"))) for n in range(len(draws))]
+    return {method: [result[method] for result in results] for method in results[0]}
+
+
+def scores(y: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
+    return {
+        "AUC": np.mean([roc_auc_score(y == k, p) for k, p in enumerate(probabilities.T)]),
+        "Brier": brier_score_loss(y, probabilities),
+        "log loss": log_loss(y, probabilities),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--peers", metavar="PYTHON")
+    parser.add_argument("--tasks", choices=TASKS, default="seven")
+    parser.add_argument("--methods", nargs="*", choices=METHODS, default=list(METHODS))
+    options = parser.parse_args()
+
+    tasks = TASKS[options.tasks]()
+    cases = [("intact", task) for task in tasks]
+    spoilt = next(task for task in tasks if task.name.startswith("ABIDE"))
+    cases += [("source shuffled", spoilt.shuffled()), ("source flipped", spoilt.flipped())]
+    drawn = [(source, task.name, draw) for source, task in cases for draw in task.draws()]
+    draws = [draw for *_, draw in drawn]
+
+    results = peers_probabilities(options.peers, draws) if options.peers else {}
+    for method in options.methods:
+        results[method] = [
+            METHODS[method].fit(X, y, sample_domain=domain).predict_proba(X_new)
+            for X, y, domain, X_new, _ in draws
+        ]
+    table = pd.DataFrame(
+        {"method": method, "source": source, "task": task, **scores(draw[-1], probabilities)}
+        for method in results
+        for (source, task, draw), probabilities in zip(drawn, results[method], strict=True)
+    )
+    by_task = table.groupby(["source", "method", "task"], sort=False).mean()
+    summary = by_task.loc["intact"].groupby("method", sort=False).mean()
+    for source in ("source shuffled", "source flipped"):
+        summary[f"AUC, {source}"] = by_task.loc[source].AUC.droplevel("task")
+    print(summary.round(3).to_string(), end="\n\n")
+    print(by_task.loc["intact"].AUC.unstack("method").round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()
