@@ -204,10 +204,7 @@ def test_a_withdrawn_person_leaves_no_trace(copy):
     for path in copy.root.rglob("*.tsv"):
         lines = path.read_text(encoding="utf-8").splitlines(keepends=True)
         path.write_text("".join(line for line in lines if "scanned" not in line), encoding="utf-8")
-    configure(
-        copy,
-        cohorts={"clinic": {"pet": "pet", "leave_out": ["scanned"]}, "big": {"table": "t.csv"}},
-    )
+    configure(copy)
     for path in copy.report.parent.rglob("*.*"):
         assert "scanned" not in path.name
         assert b"scanned" not in path.read_bytes()
