@@ -62,7 +62,8 @@ def oasis(
             table.filter(regex=columns).to_numpy(float),
             table.diagnosis.map(stages).to_numpy(),
         ]
-    return Task(f"OASIS-{source} to {target}, {'/'.join(stages)}, {columns}", *sides)
+    groups = ["+".join(s for s in stages if stages[s] == k) for k in sorted(set(stages.values()))]
+    return Task(f"OASIS-{source} to {target}, {'/'.join(groups)}, {columns}", *sides)
 
 
 @cache

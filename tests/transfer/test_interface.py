@@ -174,3 +174,10 @@ def test_bad_domains_are_refused(domain, message):
     data = study()
     with pytest.raises(ValueError, match=message):
         TrGBClassifier().fit(data.X, data.y, sample_domain=domain)
+
+
+def test_sources_may_lack_different_columns(borrower):
+    data = study(200, 40, 5, effect=4)
+    data.domain[:100] = 1
+    data.X[:100, 0] = data.X[100:200, 1] = np.nan
+    assert data.fit(borrower).score(data.X_new, data.y_new) > 0.75

@@ -6,10 +6,9 @@ from scipy.special import logit
 
 from adstage.transfer import ITLClassifier
 from adstage.transfer.cohorts import Cohorts, Scaling
-from adstage.transfer.itl import classifier
+from adstage.transfer.itl import classifier, search
 from adstage.transfer.itl.ensemble import Ensemble
 from adstage.transfer.itl.growing import grow
-from adstage.transfer.itl.search import largest_drop
 from adstage.transfer.itl.svm import Kernel, duels
 from adstage.transfer.predictors import Linear
 from tests.transfer import literal
@@ -38,14 +37,14 @@ def test_the_search_finds_the_winners_of_one_fit_per_deviation_and_row(
 @given(st.integers(0, 999), st.sampled_from([None, 0.5]), st.floats(0, 3), st.floats(0.1, 5))
 @settings(max_examples=20, derandomize=True, deadline=None)
 def test_quick_refits_are_exact_and_within_their_bound(seed, gamma, effect, C):
-    rows = standard_rows(study(150, 15, 2, effect=effect, seed=seed))
+    rows = standard_rows(study(150 + seed % 2, 15, 2, effect=effect, seed=seed))
     (duel,) = duels(rows, Kernel(gamma), C)
-    machine, left_out = duel.fit(), np.arange(150, 165)
+    machine, left_out = duel.fit(), np.flatnonzero(rows.is_target)
     slow = np.array([duel.fit(without=row).margins[row] for row in left_out])
     quick = np.array([duel.fit(machine, row).margins[row] for row in left_out])
     np.testing.assert_allclose(quick, slow, atol=2e-3)
     drops = machine.margins[left_out] - slow
-    assert (drops > -2e-3).all() and (drops <= largest_drop(duel, machine, left_out)).all()
+    assert (drops > -2e-3).all() and (drops <= search.largest_drop(duel, machine, left_out)).all()
 
 
 @pytest.mark.parametrize(("kernel", "gamma", "C"), [("linear", None, 1 / 3), ("rbf", 1 / 3, 1)])
@@ -66,12 +65,12 @@ def test_the_ensemble_is_the_mean_of_one_svc_per_deviation(kernel, gamma, C):
 
 @pytest.mark.parametrize("n_features", [2, 12])
 def test_the_search_corrects_a_boundary_that_gravity_misplaces(n_features):
-    data = study(400, 150, n_features, effect=5)
-    # Some of the target's cases are far gone, which drags its centre past the true boundary.
+    data = study(900, 100, n_features, effect=3)
+    # Some of the source's cases are far gone, which drags its centre past the true boundary.
     axis = data.X[data.y == 1].mean(axis=0) - data.X[data.y == 0].mean(axis=0)
-    data.X[~data.source & (np.arange(550) % 10 == 1)] += 3 * axis
+    data.X[data.source & (np.arange(1000) % 10 == 1)] += 4 * axis
     gravity = data.fit(ITLClassifier(transfer="gravity")).score(data.X_new, data.y_new)
-    assert data.fit(ITLClassifier()).score(data.X_new, data.y_new) > gravity + 0.02
+    assert data.fit(ITLClassifier()).score(data.X_new, data.y_new) > gravity + 0.01
 
 
 def test_gravity_matches_the_centres_whatever_the_mix_of_classes():
@@ -132,3 +131,11 @@ def test_large_cohorts_are_sampled_for_fitting_but_all_transferred(monkeypatch):
     sevenths = model.deviation_scores_[model.winners_] * 7
     np.testing.assert_allclose(sevenths, sevenths.round())
     assert len(model.predictor_.rows) <= 100 and len(model.transferred_source_) == 300
+
+
+def test_past_its_budget_the_search_never_overstates_an_accuracy(monkeypatch):
+    data = study(100, 20, 2, effect=1)
+    exact = data.fit(ITLClassifier(n_members=121)).deviation_scores_
+    monkeypatch.setattr(search, "REFIT_BUDGET", 10)
+    capped = data.fit(ITLClassifier(n_members=121)).deviation_scores_
+    assert (capped <= exact).all() and (capped < exact).any()

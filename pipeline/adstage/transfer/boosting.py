@@ -27,7 +27,7 @@ def calibrated_boosting(rows: Cohorts) -> Trees:
 
 def _boost(rows: Cohorts) -> Trees:
     """Newton boosting of the log loss."""
-    n_varying = max(np.count_nonzero(np.ptp(rows.X, axis=0)), 1)
+    n_varying = max(int(np.count_nonzero(np.ptp(rows.X, axis=0))), 1)
     fraction = min(FEATURES_PER_TREE / n_varying, 1.0)
     grower = TreeGrower(rows.X, DEPTH, 0.1, lambda_l2=1.0, feature_fraction=fraction)
     truth, scored = rows.one_hot, scored_classes(rows.n_classes)

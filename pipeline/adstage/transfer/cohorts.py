@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import fdtr, polygamma
 
 from adstage.transfer.arrays import Floats, Integers, Mask
 from adstage.transfer.predictors import Linear
@@ -39,8 +40,7 @@ class Cohorts:
     @property
     def shared(self) -> Mask:
         """The columns that every cohort has."""
-        shared: Mask = ~np.isnan(self.X).any(axis=0)
-        return shared
+        return np.asarray(~np.isnan(self.X).any(axis=0))
 
     @property
     def counts(self) -> Integers:
@@ -137,22 +137,22 @@ def aligned(cohorts: Cohorts) -> Cohorts:
 
 def _spread_ratio(source: Cohorts, target: Cohorts) -> Floats:
     """The target's within-class spread over the source's, shrunk to 1 as far as it is noise."""
-    spreads, noise = [], 0.0
-    for side in (source, target):
-        freedom = len(side) - np.count_nonzero(side.counts)
-        if freedom < 2:
-            return np.ones(side.X.shape[1])
-        spread = np.sqrt((side.residuals**2).sum(axis=0) / freedom)
-        spreads.append(np.where(spread > ROUNDING * np.abs(side.X).max(axis=0), spread, np.nan))
-        # The variance of a log spread: twice the Gaussian value, for the tails of real measures.
-        noise += 1 / freedom
-    log_ratio = np.log(spreads[1] / spreads[0])
-    known = np.isfinite(log_ratio)
-    ratio = np.ones(len(known))
-    if known.any():
-        # Empirical Bayes, but a ratio beyond three standard errors (a change of unit) stands alone.
-        squares = log_ratio[known] ** 2
-        typical = max(float(np.minimum(squares, 9 * noise).mean()) - noise, 0.0)
-        signal = np.where(squares > 9 * noise, np.inf, typical)
-        ratio[known] = np.exp(log_ratio[known] * (1 - noise / (signal + noise)))
+    sides = (target, source)
+    freedom = [len(side) - int(np.count_nonzero(side.counts)) for side in sides]
+    ratio = np.ones(source.X.shape[1])
+    if min(freedom) < 2:
+        return ratio
+    spreads = np.sqrt(
+        [(s.residuals**2).sum(axis=0) / n for s, n in zip(sides, freedom, strict=True)]
+    )
+    known = np.asarray((spreads > ROUNDING * np.abs([s.X.mean(axis=0) for s in sides])).all(axis=0))
+    found = spreads[0, known] / spreads[1, known]
+    # A log ratio's variance: twice the Gaussian value, for the tails of real measures.
+    noise, squares = polygamma(1, np.divide(freedom, 2)).sum() / 2, np.log(found) ** 2
+    # Beyond three standard errors, and beyond chance however few the rows, is a change of unit.
+    chance = 0.5 - np.abs(fdtr(*freedom, found**2) - 0.5)
+    plain = (squares > 9 * noise) & (chance < 1e-4)
+    # The other columns share one empirical Bayes factor.
+    total = np.minimum(squares[~plain], 9 * noise).mean() if not plain.all() else noise
+    ratio[known] = found ** np.where(plain, 1, 1 - noise / max(total, noise))
     return ratio

@@ -71,7 +71,7 @@ class TransferClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[m
 
     def _check_gaps(self, cohorts: Cohorts) -> None:
         gaps = np.isnan(cohorts.X)
-        scattered = gaps[cohorts.is_target].any(axis=0)
+        scattered = np.asarray(gaps[cohorts.is_target].any(axis=0))
         for rows in cohorts.each_source():
             scattered |= gaps[rows].any(axis=0) & ~gaps[rows].all(axis=0)
         if scattered.any():

@@ -29,7 +29,7 @@ class AnchoredLogisticClassifier(TransferClassifier):
     source_trust_ : the posterior weight, from 0 to 1, of the priors that use a source's labels.
     """
 
-    _parameter_constraints: ClassVar = {}
+    _parameter_constraints: ClassVar[dict[str, object]] = {}
 
     def _learn(self, cohorts: Cohorts) -> Linear:
         has_target = cohorts.is_target.any()

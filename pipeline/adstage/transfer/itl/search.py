@@ -10,6 +10,9 @@ from adstage.transfer.itl.svm import Duel, Kernel, Machine, duels, fit_each
 
 # Rows near the margin that `largest_drop` chooses from, and how many of them it takes.
 CANDIDATES, SUBSTITUTES = 128, 16
+# Small solves to spend on refits. The paper's size needs a few hundred. Without signal every row
+# hangs on its own vote, and tens of thousands would only rank noise.
+REFIT_BUDGET = 2500
 
 
 def search(
@@ -19,6 +22,7 @@ def search(
 
     Leaving a row out never helps it, so the errors of the fit to all rows are a lower bound.
     Only the deviation with the lowest bound is ever worked on, until enough are exact.
+    Past the budget, a row that would need a refit counts as wrong.
     """
     problems = duels(rows, kernel, C)
     machines = list(zip(*(fit_each(duel, deviations) for duel in problems), strict=True))
@@ -31,12 +35,17 @@ def search(
     scores = np.full(len(deviations), np.nan)
     queue = sorted((int(errors.sum()), index) for index, errors in enumerate(wrong))
     winners: list[int] = []
+    most_work = sum(duel.work for duel in problems) + REFIT_BUDGET
     while queue and len(winners) < n_winners:
         _, index = heapq.heappop(queue)
         if np.isnan(scores[index]):
             for duel, machine in zip(problems, machines[index], strict=True):
                 duel.deviate(deviations[index])
-                wrong[index, _lost_when_left_out(duel, machine, wrong[index])] = True
+                for row in _doubtful(duel, machine, wrong[index]).tolist():
+                    spent = sum(each.work for each in problems) > most_work
+                    wrong[index, duel.index[row]] = (
+                        spent or duel.fit(machine, row).margins[row] <= 0
+                    )
             scores[index] = 1 - wrong[index].sum() / rows.is_target.sum()
             heapq.heappush(queue, (int(wrong[index].sum()), index))
         else:
@@ -44,13 +53,12 @@ def search(
     return scores, np.array(winners)
 
 
-def _lost_when_left_out(duel: Duel, machine: Machine, known: Mask) -> Integers:
-    """The target rows, beyond those known to be wrong, that a fit without them gets wrong."""
+def _doubtful(duel: Duel, machine: Machine, known: Mask) -> Integers:
+    """The target rows, beyond those known to be wrong, that a fit without them may get wrong."""
     open_rows = (machine.dual != 0) & ~known[duel.index]
     open_rows[: duel.n_source] = False
-    doubtful = np.flatnonzero(open_rows)
-    doubtful = doubtful[largest_drop(duel, machine, doubtful) >= machine.margins[doubtful]]
-    return duel.index[[row for row in doubtful if duel.fit(machine, row).margins[row] <= 0]]
+    rows = np.flatnonzero(open_rows)
+    return rows[largest_drop(duel, machine, rows) >= machine.margins[rows]]
 
 
 def largest_drop(duel: Duel, machine: Machine, rows: Integers) -> Floats:
@@ -82,4 +90,4 @@ def largest_drop(duel: Duel, machine: Machine, rows: Integers) -> Floats:
         enough = total > 0
         bound[enough] = np.minimum(bound[enough], numerator[enough] / total[enough])
     # The solver's own tolerance must not decide a row.
-    return bound + 1e-3
+    return np.asarray(bound + 1e-3)

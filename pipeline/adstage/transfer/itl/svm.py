@@ -1,10 +1,12 @@
 """Two-class support vector machines that are quick to refit after a small change."""
 
+import warnings
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from adstage.transfer.arrays import Floats, Integers, Mask
@@ -12,6 +14,9 @@ from adstage.transfer.cohorts import Cohorts
 
 # libsvm's default, 1e-3, can leave a row near the boundary on either side.
 TOLERANCE = 1e-5
+# A solve takes hundreds of steps, or a few thousand. Where the optimum is flat (features without
+# signal) it can take millions, and be no better for them.
+MOST_STEPS = 20_000
 # Rows nearest the margin that a refit starts with; it adds others as it needs them.
 WORKING_ROWS = 48
 
@@ -55,6 +60,8 @@ class Duel:
         counts = rows.counts
         self.costs: Floats = C * len(rows) / np.count_nonzero(counts) / counts[rows.y[self.index]]
         self.gram = kernel(self.X, self.X)
+        self.work = 0.0
+        """Effort so far, in small solves: a count, so that it is the same on every run."""
 
     def deviate(self, deviation: Floats) -> None:
         """Move the source. Moving the target back instead is the same, and changes less."""
@@ -74,7 +81,7 @@ class Duel:
         if without is not None:
             used[without] = False
         if near is None:
-            return self._solve(used, ~used)
+            return self._solve(used, np.zeros_like(used))
         gaps = np.abs(near.margins - 1)
         working, inside = gaps < 100 * TOLERANCE, near.margins < 1
         size = WORKING_ROWS + 2 * int(working.sum())
@@ -98,8 +105,13 @@ class Duel:
         gram = np.hstack([to_all[:, alone], to_all @ groups.T])
         signs = np.append(self.signs[alone], np.array([-1.0, 1.0])[filled])
         costs = np.append(self.costs[alone], totals[filled])
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            svm = SVC(kernel="precomputed", tol=TOLERANCE, random_state=0).fit(gram, signs, costs)
+        svm = SVC(kernel="precomputed", tol=TOLERANCE, max_iter=MOST_STEPS, random_state=0)
+        with (
+            config_context(assume_finite=True, skip_parameter_validation=True),
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ):
+            svm.fit(gram, signs, costs)
+        self.work += 1 + len(signs) * (len(signs) + int(svm.n_iter_[0])) / 1e5
         reduced = np.zeros(len(signs))
         reduced[svm.support_] = svm.dual_coef_[0]
         dual = reduced[len(alone) :] @ groups
