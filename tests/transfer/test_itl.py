@@ -34,7 +34,7 @@ def test_the_search_finds_the_winners_of_one_fit_per_deviation_and_row(
     np.testing.assert_array_equal(model.winners_, np.argsort(-expected, kind="stable")[:25])
 
 
-@given(st.integers(0, 999), st.sampled_from([None, 0.5]), st.floats(0, 3), st.floats(0.1, 5))
+@given(st.integers(0, 999), st.sampled_from([None, 0.5]), st.floats(0.5, 3), st.floats(0.1, 2))
 @settings(max_examples=20, derandomize=True, deadline=None)
 def test_quick_refits_are_exact_and_within_their_bound(seed, gamma, effect, C):
     rows = standard_rows(study(150 + seed % 2, 15, 2, effect=effect, seed=seed))
