@@ -1,4 +1,4 @@
-"""Times the real workflow: `python benchmarks/workflow.py demo|plan|paper|scale`."""
+"""Times the real workflow: `python benchmarks/workflow.py demo|plan|paper|sources|scale`."""
 
 import os
 import shutil
@@ -30,20 +30,24 @@ def timed(label, folder, *arguments):
     print(f"{label:44} {wall:7.1f} s {cpu:7.1f} CPU s {usage.ru_maxrss / 1024:6.0f} MB", flush=True)
 
 
-def configure(folder, clinic, source, **settings):
-    source.to_csv(folder / "source.tsv", sep="\t", index=False)
-    cohorts = {"clinic": clinic, "source": {"table": "source.tsv"}}
+def configure(folder, clinic, sources, **settings):
+    cohorts = {"clinic": clinic}
+    for name, table in sources.items():
+        table.to_csv(folder / f"{name}.tsv", sep="\t", index=False)
+        cohorts[name] = {"table": f"{name}.tsv"}
     config = {"target": "clinic", "cohorts": cohorts, **settings}
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
 
 
-def tabled(folder, visits, **settings):
-    """A target of this many visits and a source of 1,000, with 150 features."""
-    source = draw_table(1000, Site("source", "florbetapir", thickness=0.1, unevenness=0.02))
-    regional = features_in(source.columns, "thickness", "suvr")[:136]
-    columns = [*DESCRIPTORS, *regional, *features_in(source.columns, "volume")[:10]]
-    draw_table(visits, case_mix=MIX)[columns].to_csv(folder / "clinic.tsv", sep="\t", index=False)
-    configure(folder, {"table": "clinic.tsv"}, source[columns], **settings)
+def tabled(folder, visits, sources=(1000,), **settings):
+    """A target of this many visits and sources of these sizes, all with 150 features."""
+    clinic = draw_table(visits, case_mix=MIX)
+    regional = features_in(clinic.columns, "thickness", "suvr")[:136]
+    columns = [*DESCRIPTORS, *regional, *features_in(clinic.columns, "volume")[:10]]
+    clinic[columns].to_csv(folder / "clinic.tsv", sep="\t", index=False)
+    sites = [Site(f"source{rows}", "florbetapir", 0.1, unevenness=0.02) for rows in sources]
+    tables = {s.name: draw_table(rows, s)[columns] for s, rows in zip(sites, sources, strict=True)}
+    configure(folder, {"table": "clinic.tsv"}, tables, **settings)
 
 
 def demo(folder):
@@ -72,7 +76,7 @@ def plan(folder):
         (folder / "pet" / f"{row['subject']}.nii.gz").touch()
     people[DESCRIPTORS].drop(columns="session").to_csv(folder / "people.tsv", sep="\t", index=False)
     clinic = {"participants": "people.tsv", "freesurfer": "fs", "pet": "pet/{subject}.nii.gz"}
-    configure(folder, clinic, draw_table(1000, Site("source")))
+    configure(folder, clinic, {"source": draw_table(1000, Site("source"))})
     timed("adstage check, 10,000 visits", folder, "-m", "adstage", "check")
     timed("Planning 10,000 visits", folder, *SNAKEMAKE, "--dry-run", "--quiet", "rules")
 
@@ -80,6 +84,11 @@ def plan(folder):
 def paper(folder):
     tabled(folder, 240)
     timed("Default run, 1,000 + 240 rows, 150 features", folder, *SNAKEMAKE)
+
+
+def sources(folder):
+    tabled(folder, 240, sources=(2500, 1500, 1000))
+    timed("Default run, three sources, 5,000 + 240 rows", folder, *SNAKEMAKE)
 
 
 def scale(folder):
@@ -95,4 +104,6 @@ def scale(folder):
 if __name__ == "__main__":
     for name in sys.argv[1:]:
         with tempfile.TemporaryDirectory() as scratch:
-            {"demo": demo, "plan": plan, "paper": paper, "scale": scale}[name](Path(scratch))
+            {each.__name__: each for each in (demo, plan, paper, sources, scale)}[name](
+                Path(scratch)
+            )

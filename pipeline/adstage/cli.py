@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +20,6 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 FORWARDING = {"allow_extra_args": True, "ignore_unknown_options": True}
-CONFIG_FILE = Path("config.yaml")
 
 
 @contextmanager
@@ -70,29 +70,36 @@ def init(
         Path, typer.Argument(exists=True, file_okay=False, help="The folder that holds your data.")
     ] = Path(),
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="The file to write.")
-    ] = CONFIG_FILE,
+        Path | None, typer.Option("--output", "-o", help="The file to write, if not config.yaml.")
+    ] = None,
 ) -> None:
     """Look through a folder and draft its config.yaml."""
-    from adstage.workflow.launch import write_draft
+    from adstage.study.config import CONFIG_FILE
+    from adstage.study.survey.draft import write_draft
 
     with _plain_errors():
-        print(write_draft(folder, output))
-    flag = "" if output == CONFIG_FILE else f" --configfile {output}"
-    print(f"Wrote {output}. Read it over, then run: adstage check{flag}")
+        print(write_draft(folder, output or CONFIG_FILE))
+    flag = f" --configfile {shlex.quote(str(output))}" if output else ""
+    print(f"Wrote {output or CONFIG_FILE}. Read it over, then run: adstage check{flag}")
 
 
 @app.command()
 def check(
     configfile: Annotated[
-        list[Path] | None, typer.Option(help="Settings to merge into config.yaml.")
+        list[Path] | None, typer.Option(metavar="FILE", help="Settings to merge into config.yaml.")
     ] = None,
+    directory: Annotated[
+        Path,
+        typer.Option(
+            "--directory", "-d", exists=True, file_okay=False, help="The working directory."
+        ),
+    ] = Path(),
 ) -> None:
     """Show what the study holds and what can run. Reads no image."""
     from adstage.workflow.overview import show_study
 
     with _plain_errors():
-        show_study(configfile or [])
+        show_study(directory, configfile or [])
 
 
 @app.command(context_settings=FORWARDING)
@@ -116,7 +123,9 @@ def stage(
     pet: Annotated[str | None, typer.Option(help="One scan, a pattern or a BIDS root.")] = None,
     tracer: Annotated[str | None, typer.Option(help="Unless a sidecar or column says.")] = None,
     participants: Annotated[Path | None, typer.Option(help="Ages, sexes and sites.")] = None,
-    table: Annotated[list[Path] | None, typer.Option(help="Ready-made features.")] = None,
+    table: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Ready-made features. Repeat to join.")
+    ] = None,
     configfile: Annotated[
         Path | None, typer.Option(help="Stage this study's target, in place of the flags above.")
     ] = None,

@@ -93,6 +93,7 @@ def test_a_lone_or_unseen_site_gets_its_cohorts_average_and_an_unseen_cohort_not
     assert (found[0] < found[3] - SD).all()
     assert found[3].tolist() == lone[FEATURES].iloc[0].tolist()
     assert harmonization.unknown_site(asked).tolist() == [False, True, True, True]
+    assert not harmonization.unknown_site(lone.assign(site=None)).item()
 
 
 def test_constant_columns_and_those_of_one_site_are_left_alone(study):

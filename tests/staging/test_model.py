@@ -84,6 +84,7 @@ def test_newcomers_are_staged_well_alone_and_without_a_diagnosis(model):
         ({"age": 25.0}, "atypical"),
         ({"site": "elsewhere"}, "unknown-site"),
         ({"tracer": "pib"}, "unknown-tracer"),
+        ({"tracer": None}, "unknown-tracer"),
     ],
 )
 def test_a_visit_is_staged_from_what_it_has_with_a_caution(model, change, flag):

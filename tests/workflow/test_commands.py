@@ -1,10 +1,18 @@
 import io
+import os
 import shutil
+from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
+import pytest
+from typer.testing import CliRunner
 
+from adstage.cli import app
 from adstage.demo.disease import draw_table
 from adstage.study.columns import DESCRIPTORS
+from adstage.workflow import launch
+from adstage.workflow.opening import open_study
 from tests.workflow.workspace import QUICK, Workspace, refusal
 
 
@@ -32,6 +40,9 @@ def test_stage_gives_the_workflows_answer_from_the_model_alone(clinic, tmp_path)
     one = stage("--freesurfer", clinic.folder / "fs" / subject, "--pet", pet)
     (row,) = pd.read_csv(io.StringIO(one), sep="\t").itertuples()
     assert (row.subject, row.basis) == (subject, "new") and row.stage in ("CN", "AD")
+    alone = ("--freesurfer", clinic.folder / "fs" / subject, "--pet", pet)
+    _, *rows = stage(*alone, "--participants", clinic.folder / "people.tsv").splitlines()
+    assert rows == [line for line in expected.splitlines() if line.startswith(f"{subject}\t")]
 
 
 def test_a_pinned_model_keeps_every_stage_when_labels_change(clinic):
@@ -61,6 +72,7 @@ def test_a_pinned_model_keeps_every_stage_when_labels_change(clinic):
 
 def test_check_shows_the_study(clinic):
     shown = " ".join(clinic.adstage("check").stdout.split())
+    assert "Stages CN, AD, cross-validated on clinic." in shown
     assert "visits 12 40" in shown and "with a PET scan 1 0" in shown
     assert "source: 2 thickness, 3 volume, 1 suvr, 1 centiloid" in shown
     assert "CN-AD: can run" in shown and "CN-MCI: skipped" in shown
@@ -86,3 +98,89 @@ def test_a_users_own_files_are_never_overwritten(tmp_path):
     study.write("tables/a.tsv", draw_table(12))
     message = refusal(study.attempt())
     assert "would overwrite" in message and "lies among the results" in message
+
+
+@pytest.fixture
+def small(tmp_path, monkeypatch):
+    """A study of two tables in `study/`, seen from the folder above it."""
+    monkeypatch.chdir(tmp_path)
+    Path("study").mkdir()
+    cohorts = {"clinic": {"table": "clinic.tsv"}, "big": {"table": "big.tsv"}}
+    study = Workspace(tmp_path / "study", target="clinic", cohorts=cohorts)
+    study.write("clinic.tsv", pd.DataFrame({"subject": ["a"], "volume_icv": [1.5e6]}))
+    study.write("big.tsv", draw_table(30, case_mix={"CN": 1, "AD": 1}))
+    return study
+
+
+def said(*arguments):
+    """What a command prints, in one line. A traceback fails the test."""
+    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    return " ".join(done.output.split())
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-d", "study", "--configfile", "gone.yaml"], "gone.yaml cannot be read"),
+        (["-d", "study", "--config", "evaluation.repeats=1"], "'evaluation={repeats: 1}'"),
+        (["-d", "study", "--workflow-profile", "slurn"], "one of lsf, sge, slurm"),
+        (["-d", "study", "--coers", "2"], "unrecognized arguments: --coers"),
+        (["-d", "sutdy"], "config.yaml was not found"),
+        (["--config", "results=out"], "config.yaml was not found"),
+    ],
+)
+def test_a_slip_in_a_flag_is_explained_and_runs_nothing(small, flags, message):
+    shown = said("run", *flags)
+    assert message in shown and len(shown) < 300
+    assert [path.name for path in Path().iterdir()] == ["study"] and not small.results.exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "name", "value"),
+    [
+        (["--workflow-profile=slurm"], "workflow_profile", str(launch.PROFILES / "slurm")),
+        (
+            ["--workflow-profile", "sge", "--", "all"],
+            "workflow_profile",
+            str(launch.PROFILES / "sge"),
+        ),
+        (["--profile", "slurm"], "profile", ["slurm"]),
+        (["-c1"], "cores", 1),
+    ],
+)
+def test_what_snakemake_is_told(small, monkeypatch, flags, name, value):
+    told = []
+    monkeypatch.setattr(launch.snakemake, "main", told.extend)
+    said("run", "-d", "study", *flags)
+    assert getattr(launch.snakemake.get_argument_parser().parse_args(told), name) == value
+
+
+def test_results_that_cannot_be_written_are_refused_before_a_run(small, monkeypatch):
+    small.configure(results="big.tsv/results")
+    assert "big.tsv: this is not a folder that you can write to" in said("check", "-d", "study")
+    small.configure(results="results")
+    # Permissions do not bind root, so they are feigned.
+    monkeypatch.setattr(os, "access", lambda _, mode: not mode & os.W_OK)
+    assert "study: this is not a folder that you can write to" in said("check", "-d", "study")
+    assert "read-only" in said("run", "-d", "study")
+
+
+def test_check_says_whether_anyone_will_be_staged(small):
+    assert "CN, AD, untested" in said("check", "-d", "study")
+    small.write("clinic.tsv", pd.DataFrame({"subject": ["a"], "volume_own": [1.0]}))
+    assert "None, so a run only measures" in said("check", "-d", "study")
+
+
+def test_check_counts_the_sums_that_scans_will_give(small):
+    (small.folder / "fs/a/stats").mkdir(parents=True)
+    small.write("big.tsv", pd.DataFrame({"subject": ["b"], "volume_bilateral_hippocampus": [7000]}))
+    small.configure(cohorts={"clinic": {"freesurfer": "fs"}, "big": {"table": "big.tsv"}})
+    assert "big: volume_bilateral_hippocampus" in said("check", "-d", "study")
+
+
+def test_the_checkouts_cohorts_never_join_another_study(small):
+    Path("other.yaml").write_text("cohorts: {other: {table: study/big.tsv}}")
+    given = SimpleNamespace(configfiles=[Path("other.yaml")], config={})
+    workflow = SimpleNamespace(config_settings=given, basedir="study", is_main_process=True)
+    plan, _ = open_study(workflow)
+    assert plan.target == "other"

@@ -14,7 +14,6 @@ from tests.workflow.workspace import QUICK, ROOT, refusal
 
 APPLYING = {"tables": 1, "stages": 1, "report": 1}
 LEARNING = {"predict": 2, "score": 1, "model": 1}
-RECOVER = ("--nolock", "--rerun-incomplete")
 
 
 def test_nothing_new_runs_no_job(clinic):
@@ -180,16 +179,17 @@ def test_a_full_disk_fails_the_job_and_the_next_run_finishes(clinic):
 
 
 def test_all_of_that_equals_a_clean_run_on_other_cores_that_was_killed_twice(clinic):
-    elsewhere = ("--config", "results=clean")
+    elsewhere = ("--rerun-incomplete", "--config", "results=clean")
     rng = np.random.default_rng(0)
     for awaited in ("visits/clinic/*/[0-9a-f]*.json", "work/done/labelled.*"):
-        command = clinic.command("--cores", "16", *RECOVER, *elsewhere)
+        command = clinic.command("--cores", "16", *elsewhere)
         quiet = {"stderr": subprocess.DEVNULL, "start_new_session": True}
         with subprocess.Popen(command, cwd=clinic.folder, **quiet) as run:
             while run.poll() is None and not any((clinic.folder / "clean").glob(awaited)):
                 time.sleep(0.02)
             time.sleep(rng.random())
             os.killpg(run.pid, signal.SIGKILL)
-    assert clinic.run("--cores", "1", *RECOVER, *elsewhere)
+        clinic.run("--unlock")
+    assert clinic.run("--cores", "1", *elsewhere)
     assert clinic.tables("clean") == clinic.tables()
     assert not list((clinic.folder / "clean").rglob("*.partial"))

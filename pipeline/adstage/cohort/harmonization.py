@@ -128,6 +128,8 @@ class Harmonization(Record):
     def unknown_site(self, visits: pd.DataFrame) -> Mask:
         """Visits from a site for which no correction of its own was learnt."""
         known = {batch[:2] for block in self.blocks for batch in block.batches}
+        # A visit that names no site is from its cohort's only one.
+        known |= {(name, "") for name, sites in Counter(n for n, _ in known).items() if sites == 1}
         unknown = [bool(known) and b[:2] not in known for b in batches_of(visits, pet=False)]
         return np.array(unknown, dtype=bool)
 
@@ -135,7 +137,4 @@ class Harmonization(Record):
         """Visits whose SUVRs cannot be put on the scale of those that were learnt from."""
         suvr = [block for block in self.blocks if family(block.features[0]) == "suvr"]
         known = {batch.tracer for block in suvr for batch in block.batches}
-        own = visits["tracer"].fillna("")
-        if not known or "" in known:
-            return np.zeros(len(visits), dtype=bool)
-        return np.array((own != "") & ~own.isin(known), dtype=bool)
+        return np.array(bool(known) & ~visits["tracer"].fillna("").isin(known), dtype=bool)

@@ -1,5 +1,6 @@
 """Mistakes that reading the cohorts cannot see: in the results folder, the model and the folds."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -30,8 +31,14 @@ def checked_study(settings: Settings) -> Study:
 
 def _results_folder(study: Study) -> Iterator[str]:
     results = Results(study.settings.results)
-    if results.root.is_file():
-        yield f"{results.root}: this is a file. Set `results` to a folder."
+    root = results.root.absolute()
+    nearest = next(filter(os.path.lexists, (root, *root.parents)))
+    if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)):  # noqa: PTH112
+        yield (
+            f"{nearest}: this is not a folder that you can write to, so {results.root} cannot "
+            "hold the results. Set `results` to another folder."
+        )
+        return
     if not Plan.path(results).exists():
         pinned = study.settings.staging.model
         for path in results.overwritten:

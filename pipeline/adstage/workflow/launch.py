@@ -1,65 +1,84 @@
 """Starts Snakemake on the workflow that came with the package."""
 
 import os
-import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+
+from snakemake import cli as snakemake
 
 from adstage.study.atomic import write_text
-from adstage.study.config import load_settings
+from adstage.study.config import CONFIG_FILE, config_files, load_settings, study_settings
 from adstage.study.problems import StudyError
 
-CONFIG_FILE = Path("config.yaml")
 PACKAGE = Path(__file__).parents[1]
 # A wheel carries the workflow inside the package; a checkout has it at its root.
 WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").exists() else PACKAGE.parents[1]
 PROFILES = WORKFLOW / "workflow" / "profiles"
 
 
-def _given(arguments: Sequence[str], *flags: str) -> bool:
-    return any(argument.startswith(flags) for argument in arguments)
+def run_study(arguments: Sequence[str]) -> None:
+    flags = _parsed(arguments)
+    folder = flags.directory or Path()
+    # Read first, for Snakemake meets a missing file or a slip in --config with a traceback.
+    read = load_settings if (folder / CONFIG_FILE).exists() else study_settings
+    read(config_files(folder, flags.configfile or ()), _overrides(flags))
+    _snakemake(arguments, flags, folder)
 
 
-def _names_cohorts(path: Path) -> bool:
-    return path.exists() and bool(load_settings([path]).cohorts)
-
-
-def _snakemake(arguments: Sequence[str]) -> NoReturn:
-    profiles = {path.name: str(path) for path in PROFILES.iterdir() if not Path(path.name).exists()}
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile")]
-    if not _given(arguments, "--cores", "-c", "--jobs", "-j", "--workflow-profile", "--profile"):
-        command.append("--cores=all")
-    for flag, argument in zip(["", *arguments], arguments, strict=False):
-        named = flag in ("--workflow-profile", "--profile")
-        command.append(profiles.get(argument, argument) if named else argument)
-    os.execv(sys.executable, command)
-
-
-def run_study(arguments: Sequence[str]) -> NoReturn:
-    if not CONFIG_FILE.exists() and not _given(arguments, "--config", "-C", "--directory", "-d"):
+def run_demo(directory: Path, arguments: Sequence[str]) -> None:
+    flags = _parsed(arguments)
+    files = config_files(directory, flags.configfile or ())
+    if load_settings(files, _overrides(flags)).cohorts:
         raise StudyError(
-            f"{CONFIG_FILE.absolute()}: no such file. Draft it with `adstage init FOLDER`, "
-            "give --configfile, or try `adstage demo`."
+            f"{files[-1] if files else '--config'} holds a study. "
+            "Use `adstage run`, or give the demo another --directory."
         )
-    _snakemake(arguments)
+    if not (directory / CONFIG_FILE).exists():
+        write_text(directory / CONFIG_FILE, "# With no cohorts here, the demo runs.\n")
+    _snakemake([f"--directory={directory}", *arguments], flags, directory)
 
 
-def run_demo(directory: Path, arguments: Sequence[str]) -> NoReturn:
-    config = directory / CONFIG_FILE
-    if _names_cohorts(config):
-        raise StudyError(f"{config} holds a study. Give the demo another --directory.")
-    if not config.exists():
-        write_text(config, "# With no cohorts here, the demo runs.\n")
-    _snakemake([f"--directory={directory}", *arguments])
+def _parsed(arguments: Sequence[str]) -> Namespace:
+    parser = snakemake.get_argument_parser()
+    parser.usage = "adstage run [Snakemake's flags, which `snakemake --help` lists]"
+    flags: Namespace = parser.parse_args(list(arguments))
+    return flags
 
 
-def write_draft(folder: Path, output: Path) -> str:
-    from adstage.study.survey import draft_config
+def _overrides(flags: Namespace) -> dict[str, object]:
+    try:
+        return dict(snakemake.parse_config(flags.config))
+    except ValueError as error:
+        raise StudyError(
+            f"--config {' '.join(flags.config)}: write each setting as name=value, and a nested "
+            "one as 'evaluation={repeats: 1}'."
+        ) from error
 
-    # A checkout's untouched config.yaml says nothing, so it may be replaced.
-    if output.exists() and load_settings([output]) != load_settings([]):
-        raise StudyError(f"{output} already holds settings. Move it, or give another --output.")
-    draft = draft_config(folder)
-    write_text(output, draft)
-    return draft
+
+def _profile(name: str) -> Path:
+    """Snakemake passes over a profile that it cannot find, and would work on the login node."""
+    for folder in (Path(), Path("profiles"), PROFILES):
+        if (folder / name).is_file() or any((folder / name).glob("*.yaml")):
+            return folder / name
+    known = ", ".join(sorted(path.name for path in PROFILES.iterdir()))
+    raise StudyError(
+        f"--workflow-profile {name}: there is no such profile. Give one of {known}, "
+        "or the folder of your own."
+    )
+
+
+def _snakemake(arguments: Sequence[str], flags: Namespace, folder: Path) -> None:
+    if not os.access(folder, os.W_OK):
+        raise StudyError(
+            f"{folder.absolute()}: Snakemake keeps its records here, but it is missing or "
+            "read-only. Work in a folder of your own, and name the data by their full paths."
+        )
+    added = [f"--snakefile={WORKFLOW / 'Snakefile'}"]
+    if flags.workflow_profile not in (None, "none"):
+        added.append(f"--workflow-profile={_profile(flags.workflow_profile)}")
+    elif not (flags.cores or flags.jobs or flags.profile):
+        added.append("--cores=all")
+    # The last of a repeated flag counts, and only targets may follow "--".
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    snakemake.main([*arguments[:end], *added, *arguments[end:]])

@@ -1,8 +1,10 @@
 """What `adstage stage` does: measure and stage visits with a saved model, outside the workflow."""
 
+import signal
 import sys
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,12 +17,15 @@ from adstage.cohort.ledger import ledger, own_checks
 from adstage.features.measured import Measured
 from adstage.staging.model import Model
 from adstage.staging.stages import COLUMNS, stage_visits
-from adstage.study.config import load_settings
+from adstage.study.config import load_settings, study_settings
 from adstage.study.contents import Cohort, VisitId
+from adstage.study.folders.freesurfer import is_subject
 from adstage.study.measurement import MeasurementSettings
+from adstage.study.part import visits_in
 from adstage.study.problems import StudyError
 from adstage.study.reading import read_cohort
 from adstage.study.scans import Scans
+from adstage.study.settings import target_among
 from adstage.study.tsv import format_table, write_table
 
 
@@ -32,19 +37,20 @@ def stage_newcomers(
     model = Model.load(folder)
     if model.stager is None:
         raise StudyError(f"{folder}: this model cannot stage. {' '.join(model.card.notes)}")
-    name = model.card.target
     if configfile:
-        settings = load_settings([configfile])
+        settings = study_settings([configfile])
         model.require_measurement(settings.measurement, folder)
-        name = settings.target or next(iter(settings.cohorts), "")
-        if not name:
-            raise StudyError(f"{configfile}: no cohorts are set. Add the one to stage.")
     else:
-        settings = load_settings([], {"target": name, "cohorts": {name: dict(given)}})
+        settings = load_settings([], {"cohorts": {model.card.target: dict(given)}})
+    name = target_among(settings.cohorts, settings.target)
     cohort = read_cohort(name, settings.cohorts[name])
+    if "freesurfer" in given and is_subject(given["freesurfer"]) and len(cohort.scans) == 1:
+        cohort = _scanned(cohort)
     if output and output.resolve() in {path.resolve() for path in cohort.files}:
         raise StudyError(f"{output} is an input. Give another --output.")
 
+    for note in cohort.notes:
+        print(f"Note: {note}", file=sys.stderr)
     measured = _measure_all(cohort, model.measurement, cores)
     checks = own_checks(cohort.visits, cohort.checks, measured)
     visits = assemble(cohort.visits, measured).assign(cohort=name)
@@ -58,6 +64,12 @@ def stage_newcomers(
         sys.stdout.write(format_table(stages))
 
 
+def _scanned(cohort: Cohort) -> Cohort:
+    """Whoever names one folder wants one row, though their table lists the whole clinic."""
+    scanned = [visit in cohort.scans for visit in visits_in(cohort.visits)]
+    return replace(cohort, visits=cohort.visits.loc[scanned].reset_index(drop=True))
+
+
 def _measure(scans: Scans, settings: MeasurementSettings) -> Measured:
     from adstage.features.visit import measure  # A table needs no image library.
 
@@ -68,7 +80,10 @@ def _measure_all(
     cohort: Cohort, settings: MeasurementSettings, cores: int
 ) -> dict[VisitId, Measured]:
     console = Console(stderr=True)
-    with ProcessPoolExecutor(cores) as pool:
+    # Ctrl-C then ends the workers without a traceback from each.
+    with ProcessPoolExecutor(
+        cores, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
+    ) as pool:
         found = pool.map(partial(_measure, settings=settings), cohort.scans.values())
         quiet = not (cohort.scans and console.is_terminal)
         shown = track(found, "Measuring", len(cohort.scans), console=console, disable=quiet)

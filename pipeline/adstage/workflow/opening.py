@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from adstage.demo.settings import demo_cohorts
-from adstage.study.config import load_settings
+from adstage.study.config import CONFIG_FILE, config_files, load_settings
 from adstage.study.problems import StudyError
 from adstage.study.results import Results
 from adstage.study.settings import Settings
 from adstage.workflow.beginning import begin
 from adstage.workflow.guards import checked_study
-from adstage.workflow.launch import CONFIG_FILE
 from adstage.workflow.plan import Plan
 from adstage.workflow.planning import make_plan
 
@@ -23,10 +22,13 @@ DEMO_FOLDER = Path("demo-study")
 def open_study(workflow: Any) -> tuple[Plan, Callable[[], None]]:
     """The plan, and what to do once Snakemake holds its lock and has jobs to run."""
     given = workflow.config_settings
-    default = CONFIG_FILE if CONFIG_FILE.exists() else Path(workflow.basedir, CONFIG_FILE)
-    files = list(dict.fromkeys([default.absolute(), *given.configfiles]))
+    files = config_files(Path.cwd(), given.configfiles)
     try:
         settings = load_settings(files, given.config)
+        # The checkout's own file serves --directory, but its cohorts never join another study.
+        if not (settings.cohorts or CONFIG_FILE.exists()):
+            files = config_files(Path(workflow.basedir), files)
+            settings = load_settings(files, given.config)
         if not workflow.is_main_process:
             # A cluster job sees the study as it was when the run began, and scans no folder.
             return Plan.load(Results(settings.results)), lambda: None

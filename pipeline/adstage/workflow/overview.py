@@ -2,37 +2,39 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import chdir
 from pathlib import Path
 
+import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from adstage.staging.tasks import tasks_for
+from adstage.staging.tasks import ALL_STAGES, MIN_PEOPLE, tasks_for, widest_task
+from adstage.study.bilateral import sides_of
 from adstage.study.columns import STAGE_OF, family, features_in
-from adstage.study.config import load_settings
+from adstage.study.config import config_files, study_settings
 from adstage.study.contents import Cohort, Study
-from adstage.study.problems import StudyError
+from adstage.study.part import mri_columns, pet_columns
 from adstage.workflow.foresight import expected_features, labelled_visits
 from adstage.workflow.guards import checked_study
-from adstage.workflow.launch import CONFIG_FILE
 
 MOST_FINDINGS = 20
+MOST_NAMED = 6
 
 
-def show_study(files: Sequence[Path]) -> None:
-    settings = load_settings([*filter(Path.exists, [CONFIG_FILE]), *files])
-    if not settings.cohorts:
-        raise StudyError(
-            f"{files[-1] if files else CONFIG_FILE}: no cohorts are set. "
-            "Draft the settings with `adstage init FOLDER`, or give --configfile."
-        )
-    study = checked_study(settings)
+def show_study(folder: Path, files: Sequence[Path]) -> None:
+    settings = study_settings(config_files(folder, files))
+    with chdir(folder):
+        study = checked_study(settings)
+    shared, visits = _shared(study), labelled_visits(study)
+    visits = visits[visits["cohort"].isin([study.target, *filter(shared.get, shared)])]
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(_cohorts(study))
     for title, lines in (
-        ("Features shared with the target", _shared(study)),
-        ("Tasks", _tasks(study)),
+        ("Features shared with the target", [f"{n}: {_by_family(shared[n])}" for n in shared]),
+        ("Stages", [_stages(study, visits)]),
+        ("Tasks", [] if settings.staging.model else _tasks(study, visits)),
         ("Worth knowing", [*study.notes, *_findings(study)]),
     ):
         if lines := list(lines):
@@ -55,31 +57,51 @@ def _counts(cohort: Cohort) -> dict[str, int]:
     visits, scans = cohort.visits, cohort.scans.values()
     return {
         "people": visits["subject"].nunique(),
+        "sites": visits["site"].nunique(dropna=False),
         "visits": len(visits),
-        "sites": visits["site"].nunique(),
         "with a FreeSurfer folder": sum(bool(each.freesurfer) for each in scans),
         "needing recon-all": sum(bool(each.t1 and not each.freesurfer) for each in scans),
         "with a PET scan": sum(bool(each.pet) for each in scans),
-        "with ready-made features": visits[features_in(visits.columns)].notna().any(axis=1).sum(),
+        "with MRI features in a table": visits[mri_columns(visits)].notna().any(axis=1).sum(),
+        "with PET features in a table": visits[pet_columns(visits)].notna().any(axis=1).sum(),
         **{f"labelled {name}": (visits["diagnosis"] == name).sum() for name in STAGE_OF},
         "unlabelled": visits["diagnosis"].isna().sum(),
+        **{f"of unknown {name}": visits[name].isna().sum() for name in ("age", "sex")},
     }
 
 
 def _by_family(features: Iterable[str]) -> str:
-    counts = Counter(map(family, features_in(features)))
-    return ", ".join(f"{count} {name}" for name, count in counts.items()) or "none"
+    names = features_in(features)
+    if len(names) <= MOST_NAMED:
+        return ", ".join(names) or "none, so nothing can be borrowed from it"
+    return ", ".join(f"{count} {name}" for name, count in Counter(map(family, names)).items())
 
 
-def _shared(study: Study) -> Iterator[str]:
-    own = set(expected_features(study.cohorts[study.target]))
-    for name, cohort in study.cohorts.items():
-        if name != study.target:
-            yield f"{name}: {_by_family(own & set(expected_features(cohort)))}"
+def _features(cohort: Cohort) -> set[str]:
+    own = set(expected_features(cohort))
+    return own | {c for c in cohort.visits.columns if sides_of(c) and own.issuperset(sides_of(c))}
 
 
-def _tasks(study: Study) -> Iterator[str]:
-    visits = labelled_visits(study)
+def _shared(study: Study) -> dict[str, set[str]]:
+    """By source, the features that the target has too."""
+    own = _features(study.cohorts[study.target])
+    return {name: own & _features(c) for name, c in study.cohorts.items() if name != study.target}
+
+
+def _stages(study: Study, visits: pd.DataFrame) -> str:
+    if pinned := study.settings.staging.model:
+        return f"From the pinned model in {pinned}. Nothing is fitted or cross-validated."
+    if len(stages := ALL_STAGES.supported(visits, study.target)) < 2:
+        return (
+            f"None, so a run only measures and checks. Staging needs {MIN_PEOPLE} labelled people "
+            "in each of two stages, in the target or in a source that shares features with it."
+        )
+    if widest_task(visits, study.target):
+        return f"{', '.join(stages)}, cross-validated on {study.target}."
+    return f"{', '.join(stages)}, untested: {study.target} has too few labels to score them on."
+
+
+def _tasks(study: Study, visits: pd.DataFrame) -> Iterator[str]:
     source = visits[visits["cohort"] != study.target]
     for task in tasks_for(visits, study.target):
         if obstacle := task.obstacle(visits, study.target):
