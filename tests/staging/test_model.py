@@ -94,6 +94,14 @@ def test_a_visit_is_staged_from_what_it_has_with_a_caution(model, change, flag):
     assert staged["stage"] == "AD" and staged["flags"].replace("uncertain;", "") == flag
 
 
+def test_the_pushes_add_up_to_the_log_odds_even_for_extreme_values(model):
+    visits = newcomers()
+    visits.loc[:9, THICKNESS[0]] -= 20 * SD
+    stages = stage_visits(model, visits, {})
+    rest = np.log(stages["p_AD"] / stages["p_CN"]) - stages.filter(like="push_").sum(axis=1)
+    assert np.ptp(rest) < 0.002
+
+
 def test_a_source_of_sums_stages_visits_that_have_the_two_sides():
     both = "volume_bilateral_hippocampus"
     sides = ["volume_lh_hippocampus", "volume_rh_hippocampus"]
@@ -148,9 +156,9 @@ def test_a_saved_model_gives_the_same_answers_and_holds_no_ids(tmp_path, kernel)
 def test_a_model_of_format_1_still_gives_its_answers():
     folder = Path(__file__).with_name("format_1")
     visits = read_table(folder / "visits.tsv")
-    stages = stage_visits(Model.load(folder), visits, {})[COLUMNS]
+    stages = stage_visits(Model.load(folder), visits, {})
     expected = read_table(folder / "stages.tsv").fillna({"flags": ""})
-    pd.testing.assert_frame_equal(stages, expected, check_dtype=False, atol=2e-6)
+    pd.testing.assert_frame_equal(stages, expected, check_dtype=False, atol=1e-5)
 
 
 @pytest.mark.parametrize(

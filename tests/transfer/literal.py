@@ -41,7 +41,7 @@ def tradaboost(X, y, is_target, rounds, C):
     beta = 1 / (1 + np.sqrt(2 * np.log((~is_target).sum()) / rounds))
     w, total, votes = np.ones(len(y)), 0, 0
     for t in range(1, rounds + 1):
-        learner = LogisticRegression(C=C, tol=1e-8).fit(X, y, sample_weight=w)
+        learner = LogisticRegression(tol=1e-8).fit(X, y, sample_weight=C * w)
         miss = np.abs(learner.predict(X) - y)
         error = min((w * miss)[is_target].sum() / w[is_target].sum(), 0.4995)
         beta_t = error / (1 - error)

@@ -13,7 +13,7 @@ from adstage.staging.norms import Norms
 from adstage.staging.preparation import Preparation
 from adstage.study.columns import family, features_in
 from adstage.study.record import Record
-from adstage.transfer.predictors import from_data, to_data
+from adstage.transfer.predictors import ClippedLinear, from_data, to_data
 
 # With the two likeliest stages this close, the second is right about two times in five.
 UNCERTAIN_MARGIN = 0.2
@@ -56,8 +56,9 @@ class Stager(Record):
         completions = self.preparation.for_prediction(visits)
         opinions = {name: completions.probabilities(p) for name, p in self.predictors.items()}
         stages = {name: np.array(self.classes)[p.argmax(axis=1)] for name, p in opinions.items()}
-        z = (completions.mean(completions.rows) - self.mean) / self.sd
-        z[np.isnan(numbers(harmonized, columns))] = np.nan
+        values = completions.mean(completions.rows)
+        values[np.isnan(numbers(harmonized, columns))] = np.nan
+        z = (values - self.mean) / self.sd
 
         flags = self._flags(visits, opinions[self.method], z)
         summary = {f"stage_{name}": stage for name, stage in stages.items()} | {
@@ -67,13 +68,16 @@ class Stager(Record):
         parts = [
             pd.DataFrame(summary, visits.index),
             pd.DataFrame(opinions[self.method], visits.index, list(self.classes)).add_prefix("p_"),
-            pd.DataFrame(z * self.effects, visits.index, list(columns))
-            .add_prefix("push_")
-            .round(4),
+            pd.DataFrame(self._pushes(values), visits.index, list(columns)).add_prefix("push_"),
         ]
         if self.norms:
             parts.append(self.norms.z_scores(harmonized).add_prefix("z_").round(3))
         return pd.concat(parts, axis=1)
+
+    def _pushes(self, values: Floats) -> Floats:
+        if isinstance(anchored := self.predictors["anchored"], ClippedLinear):
+            values = values.clip(anchored.lowest, anchored.highest)
+        return np.round((values - self.mean) / self.sd * self.effects, 4)
 
     def _flags(self, visits: pd.DataFrame, probabilities: Floats, z: Floats) -> pd.DataFrame:
         def lacks(*families: str) -> Mask:

@@ -43,7 +43,8 @@ class TrAdaBoostClassifier(TransferClassifier):
         scaling, is_target = Scaling.of(rows.X), rows.is_target
         scores = scaling(rows.X)
         n_varying = max(np.isfinite(scaling.spread).sum(), 1)
-        learner = LogisticRegression(C=self.C / n_varying, max_iter=1000, warm_start=True)
+        # C scales the weights, since scikit-learn is renaming its own parameter.
+        learner, cost = LogisticRegression(max_iter=1000, warm_start=True), self.C / n_varying
         fade = 1 / (1 + np.sqrt(2 * np.log(max((~is_target).sum(), 1)) / self.n_estimators))
         # An error of zero counts as half a row, and one past chance as just short of it.
         least, most = 0.5 / (is_target.sum() + 1), 0.999 * (1 - 1 / rows.n_classes)
@@ -51,7 +52,7 @@ class TrAdaBoostClassifier(TransferClassifier):
         weights = np.ones(len(rows))
         members, votes = [], []
         for _ in range(self.n_estimators):
-            learner.fit(scores, rows.y, sample_weight=weights)
+            learner.fit(scores, rows.y, sample_weight=cost * weights)
             wrong = learner.predict(scores) != rows.y
             error = np.clip(np.average(wrong[is_target], weights=weights[is_target]), least, most)
             boost = (1 - error) / error * (rows.n_classes - 1)  # 1 / β_t, as in SAMME
