@@ -4,7 +4,7 @@ import pytest
 
 from adstage.study.config import load_settings
 from adstage.study.reading import read_study
-from adstage.study.survey import draft_config
+from adstage.study.survey.draft import draft_config
 from tests.study.disk import bids_pet, column, subjects, table, visits, write
 
 
@@ -58,6 +58,35 @@ def test_subjects_in_folders_of_their_own(folders, expected):
     assert [(s, ses.replace("ses-", "")) for s, ses in visits(found)] == [
         (s, ses.replace("ses-", "")) for s, ses in expected
     ]
+
+
+def test_folders_that_hold_the_session_are_split_as_the_table_says():
+    for name in ("p_1_bl", "p_1_m12", "p_2_bl"):
+        subjects("freesurfer", name)
+        write(f"pet/{name}.nii.gz")
+    table("people.csv", "id,visit,dx", "p_1,bl,CN", "p_1,m12,MCI", "p_2,bl,AD")
+    _, settings = drafted()
+    assert settings.cohorts[settings.target].pet == "pet/{subject}_{session}.nii.gz"
+    (found,) = read_study(settings).cohorts.values()
+    assert visits(found) == [("p_1", "bl"), ("p_1", "m12"), ("p_2", "bl")]
+    assert column(found, "diagnosis") == ["CN", "MCI", "AD"]
+
+
+def test_a_download_is_the_source_and_its_amyloid_is_counted():
+    table("amy.csv", "RID,SCANDATE,SUMMARY_SUVR", "1,2010-01-01,1.2")
+    table("ours.csv", "id,suvr_summary", "a,1.1", "b,1.3")
+    text, settings = drafted()
+    assert settings.target == "ours" and "2 with amyloid PET" in text
+
+
+def test_data_elsewhere_get_full_paths_and_a_link_keeps_its_own_name(monkeypatch):
+    subjects("disk/recon", "a", "b")
+    Path("work/clinic").mkdir(parents=True)
+    recon = Path("disk/recon").resolve()
+    Path("work/clinic/freesurfer").symlink_to(recon)
+    monkeypatch.chdir("work")
+    assert drafted("../disk")[1].cohorts["recon"].freesurfer == str(recon)
+    assert drafted()[1].cohorts["clinic"].freesurfer == "clinic/freesurfer"
 
 
 def test_two_subjects_dirs_are_two_cohorts():

@@ -146,6 +146,7 @@ def test_a_slip_in_a_flag_is_explained_and_runs_nothing(small, flags, message):
         ),
         (["--profile", "slurm"], "profile", ["slurm"]),
         (["-c1"], "cores", 1),
+        ([], "rerun_incomplete", True),
     ],
 )
 def test_what_snakemake_is_told(small, monkeypatch, flags, name, value):

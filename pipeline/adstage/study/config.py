@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from adstage.study.problems import StudyError, gathered_in, raise_any
 from adstage.study.settings import Settings, target_among
 
+CONFIG_FILE = Path("config.yaml")
 _UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
 
 
@@ -32,6 +33,24 @@ class _TextLoader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
         return node
+
+
+def config_files(folder: Path, given: Sequence[Path]) -> list[Path]:
+    """The working folder's config.yaml, if it has one, and then the files that were given."""
+    own = filter(Path.exists, [folder / CONFIG_FILE])
+    return list({file.resolve(): file for file in (*own, *given)}.values())
+
+
+def study_settings(files: Sequence[Path], overrides: Mapping[str, Any] = {}) -> Settings:
+    """Settings that have to name cohorts, so that the demo cannot pass for the user's study."""
+    settings = load_settings(files, overrides)
+    if not settings.cohorts:
+        found = f"{files[-1]} names no cohorts" if files else f"{CONFIG_FILE} was not found"
+        raise StudyError(
+            f"{found}. Draft the settings with `adstage init FOLDER`, give --configfile, "
+            "or try `adstage demo`."
+        )
+    return settings
 
 
 def load_settings(files: Sequence[Path], overrides: Mapping[str, Any] = {}) -> Settings:

@@ -68,7 +68,10 @@ def _read_cohort(name: str, settings: CohortSettings) -> Cohort:
     parts = [*([listing] if listing else []), *tables, *folders]
     notes = [note for part in parts for note in part.notes]
     notes += [*joined.notes, *copies, *_unused_settings(settings, parts, visits)]
-    if "diagnosis" not in rows and (unused := some((h for p in parts for h in p.unused), 8)):
+    clinical_first = sorted(parts, key=lambda part: part.measures)
+    if "diagnosis" not in rows and (
+        unused := some((h for p in clinical_first for h in p.unused), 8)
+    ):
         notes.append(
             f"No diagnosis was found. If one of the columns {unused} holds it, say so with "
             "`columns: {YOUR_HEADER: diagnosis}`."

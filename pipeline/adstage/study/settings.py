@@ -1,5 +1,6 @@
 """The settings of a study, as config.yaml gives them."""
 
+import os
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -21,7 +22,7 @@ def _location(given: Any) -> str:
         raise ValueError("give one path, in quotes if it starts with a brace")
     if not str(given).strip() or "\0" in str(given):
         raise ValueError("give a path, or remove the line")
-    return re.sub(r"^~(?=/|$)", lambda _: str(Path.home()), str(given))
+    return os.path.expanduser(str(given))  # noqa: PTH111  (a pattern stays text)
 
 
 def _locations(given: Any) -> str | list[str]:

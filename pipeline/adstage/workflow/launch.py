@@ -75,6 +75,8 @@ def _snakemake(arguments: Sequence[str], flags: Namespace, folder: Path) -> None
             "read-only. Work in a folder of your own, and name the data by their full paths."
         )
     added = [f"--snakefile={WORKFLOW / 'Snakefile'}"]
+    if not flags.ignore_incomplete:
+        added.append("--rerun-incomplete")  # So that the same command carries on after Ctrl-C.
     if flags.workflow_profile not in (None, "none"):
         added.append(f"--workflow-profile={_profile(flags.workflow_profile)}")
     elif not (flags.cores or flags.jobs or flags.profile):

@@ -80,9 +80,9 @@ def _measure_all(
     cohort: Cohort, settings: MeasurementSettings, cores: int
 ) -> dict[VisitId, Measured]:
     console = Console(stderr=True)
-    # Ctrl-C then ends the workers without a traceback from each.
+    # On Ctrl-C the workers finish what they hold, rather than each printing a traceback.
     with ProcessPoolExecutor(
-        cores, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
+        cores, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
     ) as pool:
         found = pool.map(partial(_measure, settings=settings), cohort.scans.values())
         quiet = not (cohort.scans and console.is_terminal)

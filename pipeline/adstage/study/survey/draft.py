@@ -1,14 +1,16 @@
 """The text of a drafted config.yaml, with what is left to decide in its comments."""
 
 import json
-import os
 import re
 import textwrap
 from pathlib import Path
 from typing import Any
 
+from adstage.study.atomic import write_text
+from adstage.study.config import load_settings
 from adstage.study.contents import Cohort
 from adstage.study.overlap import separate
+from adstage.study.part import pet_columns
 from adstage.study.problems import StudyError, gathered_in, some
 from adstage.study.reading import read_cohort
 from adstage.study.settings import CohortSettings
@@ -23,21 +25,29 @@ _GENERIC = re.compile(
 )
 
 
+def write_draft(folder: Path, output: Path) -> str:
+    # A checkout's untouched config.yaml says nothing, so it may be replaced.
+    if output.exists() and load_settings([output]) != load_settings([]):
+        raise StudyError(f"{output} already holds settings. Move it, or give another --output.")
+    draft = draft_config(folder)
+    write_text(output, draft)
+    return draft
+
+
 def draft_config(folder: Path) -> str:
-    """A commented config.yaml for the folder, with paths relative to the working directory."""
+    """A commented config.yaml. Paths are relative if they lie within the working directory."""
+    folder = folder.resolve()
+    if folder.is_relative_to(Path.cwd()):
+        folder = folder.relative_to(Path.cwd())
     inventory = take_inventory(folder)
-    folder = Path(os.path.relpath(folder.resolve()))
     found, strays = group(inventory, folder)
     groups = _named(found or [Group(folder)])
-    # The cohort to stage is most likely the one with its own scans, or else the smallest.
-    target = min(
-        groups, key=lambda n: (not groups[n].pet, not groups[n].freesurfer, len(groups[n].people))
-    )
+    target = min(groups, key=lambda name: _unlike_a_target(groups[name]))
     settings = {name: CohortSettings(**_settings(each)) for name, each in groups.items()}
 
     lines = _comment(
-        f"Drafted from {folder}. Settle any line that says TO DECIDE, then run `adstage check`. "
-        "Paths start at the folder that adstage is run in."
+        "Settle any line that says TO DECIDE, then run `adstage check`. "
+        "Relative paths start at the folder that adstage is run in."
     )
     lines += [f"target: {_yaml(target)}  # the cohort to stage; every other one is a source"]
     lines += ["results: results", "cohorts:"]
@@ -62,13 +72,18 @@ def draft_config(folder: Path) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _unlike_a_target(cohort: Group) -> tuple[bool, bool, bool, int]:
+    """The cohort to stage most likely has its own scans, is no download, and is small."""
+    return not cohort.pet, not cohort.freesurfer, bool(cohort.consortium), len(cohort.people)
+
+
 def _named(groups: list[Group]) -> dict[str, Group]:
     named: dict[str, Group] = {}
     for each in groups:
-        home = each.home.resolve()
+        home = each.home.absolute()
         own = [home.stem] if len(each.tables) == 1 and home.is_file() else []
         folders = (home.parent if home.is_file() else home).parts[::-1]
-        words = [each.consortium.lower().replace("oasi", "oasis3"), *own, *folders]
+        words = [each.consortium.replace("-", ""), *own, *folders]
         name = next((word for word in words if not _GENERIC.fullmatch(word)), "")
         name = base = re.sub(r"[\W_]+", "_", name).strip("_").lower()[:40] or "study"
         count = 1
@@ -110,9 +125,10 @@ def _advice(drafted: Group, cohort: Cohort | None, problems: list[str]) -> list[
         visits = cohort.visits
         labelled = int(visits["diagnosis"].notna().sum())
         with_pet = [scans for scans in cohort.scans.values() if scans.pet]
+        measured = visits[pet_columns(visits)].notna().any(axis=1).sum()
         lines += _comment(
             f"Found {len(visits):,} visits of {visits['subject'].nunique():,} people: "
-            f"{labelled:,} with a diagnosis, {len(with_pet):,} with a PET scan.",
+            f"{labelled:,} with a diagnosis, {len(with_pet) + measured:,} with amyloid PET.",
             4,
         )
         if any(scans.tracer is None for scans in with_pet):

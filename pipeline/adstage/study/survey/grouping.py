@@ -39,7 +39,18 @@ class Group:
 
     @property
     def people(self) -> set[str]:
-        return {subject_key(subject) for subject, _ in self.visits}
+        return _people(self.visits)
+
+    def visits_beside(self, listed: set[VisitId]) -> set[VisitId]:
+        """The visits, with folders such as s1_m12 split as a table's visits say."""
+        if not self.freesurfer:
+            return self.visits
+        roster = Roster(listed)
+        return {visit if visit[1] else roster.split(visit[0]) for visit in self.visits}
+
+
+def _people(visits: set[VisitId]) -> set[str]:
+    return {subject_key(subject) for subject, _ in visits}
 
 
 @dataclass(frozen=True)
@@ -55,7 +66,7 @@ class _Table:
 
     @property
     def consortium(self) -> str:
-        return self.selection.layout.name[:4] if self.selection.layout else ""
+        return self.selection.layout.consortium if self.selection.layout else ""
 
     def header_of(self, name: str) -> str | None:
         return found[0][0] if (found := self.selection.sources.get(name)) else None
@@ -112,16 +123,16 @@ def _attach(table: _Table, groups: list[Group]) -> bool:
     headers = [usual] if usual else []
     if not table.selection.layout:
         headers += [h for h in map(str, table.cells.columns) if h not in table.selection.needed()]
-    ids = {h: {subject_key(subject) for subject, _ in table.visits(h)} for h in headers}
+    listed = {header: table.visits(header) for header in headers}
     choices = []
     for each in groups:
-        people = each.people
         together = bool(table.consortium) and table.consortium == each.consortium
         for header in headers:
-            shared = len(ids[header] & people)
+            ids, people = _people(listed[header]), _people(each.visits_beside(listed[header]))
+            shared = len(ids & people)
             # Ages and scores would pass for ids that are small numbers.
-            plausible = header == usual or not all(map(str.isdigit, ids[header]))
-            fits = 2 * shared > min(len(ids[header]), len(people)) and plausible
+            plausible = header == usual or not all(map(str.isdigit, ids))
+            fits = 2 * shared > min(len(ids), len(people)) and plausible
             if together or (fits and not table.features & each.features):
                 nearness = len(os.path.commonpath([table.path.absolute(), each.home.absolute()]))
                 choices.append(((nearness, shared, header == usual), header, each))
@@ -138,7 +149,8 @@ def _add(table: _Table, header: str, cohort: Group) -> None:
         cohort.tables.append(table.path)
     if header != table.header_of("subject"):
         cohort.columns[header] = "subject"
-    cohort.visits |= table.visits(header)
+    listed = table.visits(header)
+    cohort.visits = cohort.visits_beside(listed) | listed
     cohort.features |= table.features
     cohort.headers += table.selection.header
 

@@ -1,6 +1,5 @@
 """The subjects, images and tables under a folder."""
 
-import os
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -27,12 +26,11 @@ class Inventory:
 
 
 def take_inventory(folder: Path) -> Inventory:
-    """Paths are relative to the working directory."""
     if not root_of(str(folder)).is_dir():
         raise StudyError(f"{folder} is a file. Give the folder that holds the study.")
     found = Inventory()
     seen: set[Path] = set()
-    waiting = deque([(Path(os.path.relpath(folder.resolve())), 0)])
+    waiting = deque([(folder, 0)])
     while waiting:
         here, depth = waiting.popleft()
         if (real := here.resolve()) in seen and not is_subject(here):

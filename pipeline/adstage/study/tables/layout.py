@@ -48,6 +48,10 @@ class Layout:
     """Why the table must not be read, although its headers look usable."""
 
     @property
+    def consortium(self) -> str:
+        return self.name.split()[0].removesuffix("MERGE")
+
+    @property
     def has_features(self) -> bool:
         return bool(self.families or features_in(self.columns))
 
