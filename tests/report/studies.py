@@ -6,9 +6,8 @@ from adstage.study.contents import Cohort, Study
 from adstage.study.results import file_names
 from adstage.study.settings import Settings
 from adstage.study.tsv import read_table, write_table
-from adstage.workflow import learn, publish, tabulate
+from adstage.workflow import learn, publish, tabulate, visit
 from adstage.workflow.beginning import begin
-from adstage.workflow.measure import measure_visit
 from adstage.workflow.planning import make_plan
 
 MRI = [
@@ -59,7 +58,7 @@ def finish(folder, tables, scans=None, checks=None, notes=(), **options):
     plan = planned.plan
     begin(planned)
     for output in planned.scans:
-        measure_visit(folder / output)
+        visit.measure(folder / output)
     tabulate.tables(plan)
     tabulate.labelled(plan)
     for path in plan.predictions():

@@ -6,17 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.workflow.workspace import ROOT
-
-PROFILES = ROOT / "workflow" / "profiles"
-
 
 @pytest.mark.skipif(
     not shutil.which("slurmctld") or os.geteuid() != 0, reason="needs Slurm and munge, and root"
 )
 def test_slurm_gives_the_tables_of_a_local_run(clinic):
     command = clinic.command(
-        *("--workflow-profile", str(PROFILES / "slurm"), "--cores", "8", "--retries", "0"),
+        *("--workflow-profile", "slurm", "--cores", "8", "--retries", "0"),
         # This Slurm has no accounting database, and nobody else to be polite to.
         *("--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "1"),
         *("--seconds-between-status-checks", "1", "--config", "results=on-slurm"),

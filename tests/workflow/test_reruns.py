@@ -179,7 +179,7 @@ def test_a_full_disk_fails_the_job_and_the_next_run_finishes(clinic):
 
 
 def test_all_of_that_equals_a_clean_run_on_other_cores_that_was_killed_twice(clinic):
-    elsewhere = ("--rerun-incomplete", "--config", "results=clean")
+    elsewhere = ("--config", "results=clean")
     rng = np.random.default_rng(0)
     for awaited in ("visits/clinic/*/[0-9a-f]*.json", "work/done/labelled.*"):
         command = clinic.command("--cores", "16", *elsewhere)

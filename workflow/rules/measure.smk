@@ -1,16 +1,16 @@
 rule recon_all:
     output:
         touch(results.visits / "{cohort}/{visit}/{digest}.reconstructed"),
+    conda:
+        ENVIRONMENT
     threads: 4
     resources:
         mem_mb=growing(16000),
         runtime=growing(960),
-    params:
-        folder=subpath(output[0], parent=True),
     message:
         "Running recon-all for {wildcards.cohort} {wildcards.visit}"
     shell:
-        "{PYTHON} -m adstage.workflow reconstruct.reconstruct {results.root:q} {params:q} {threads}"
+        "{PYTHON} -m adstage.workflow visit.reconstruct {output:q} {threads}"
 
 
 rule measure:
@@ -26,4 +26,4 @@ rule measure:
     message:
         "Measuring {wildcards.cohort} {wildcards.visit}"
     shell:
-        "{PYTHON} -m adstage.workflow.measure {output:q}"
+        "{PYTHON} -m adstage.workflow visit.measure {output:q}"

@@ -41,7 +41,7 @@ SOURCE_SITES = (
 )
 CLINIC_MIX = {"CN": 14, "EMCI": 9, "LMCI": 9, "AD": 11}
 POSE = [f"pet_to_t1_{i}{j}" for i in range(3) for j in range(4)]
-"""The columns of truth.tsv that hold the top three rows of the planted pose."""
+"""The fields of truth.json that hold the top three rows of the planted pose."""
 
 README = """\
 Everything in this folder is synthetic. adstage drew it from a seeded disease model; no value
@@ -51,7 +51,7 @@ participants.tsv  the clinic's visits, some without a diagnosis
 freesurfer/       a folder per visit, in FreeSurfer's formats (FreeSurfer was not run)
 pet/              florbetaben PET with BIDS sidecars; some visits have none
 source.tsv        a larger cohort's features, from three other sites, with florbetapir
-truth.tsv         what was planted in each of the clinic's visits; the pipeline never reads it
+truth.json        what was planted in each of the clinic's visits; the pipeline never reads it
 
 The anatomy is derived from the ICBM 152 2009a template, as shipped with nilearn (copyright
 Louis Collins, McConnell Brain Imaging Centre, Montreal Neurological Institute, McGill University).
@@ -78,10 +78,11 @@ def write_study(
         tables = {
             settings.PARTICIPANTS: known[[*VISIT, "site", "diagnosis", *COVARIATES]],
             settings.SOURCE: draw_source(source_people, seed),
-            "truth.tsv": visits.join(pd.DataFrame(poses, columns=POSE)).round(6),
         }
         for name, table in tables.items():
             write_text(draft / name, format_table(table))
+        truth = visits.join(pd.DataFrame(poses, columns=POSE))
+        write_text(draft / "truth.json", truth.to_json(orient="records", double_precision=6))
         write_text(draft / "README.txt", README)
 
 

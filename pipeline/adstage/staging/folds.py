@@ -30,15 +30,15 @@ def draw_folds(visits: pd.DataFrame, settings: EvaluationSettings) -> pd.DataFra
 
 def read_folds(path: Path, people: "pd.Series[str]") -> pd.DataFrame:
     """The user's own folds, which must place each of the people once in every repeat."""
-    table: pd.DataFrame = read_sheet(path).rename(columns=str.lower)
+    table = read_sheet(path).rename(columns=str.lower)
     if not {"subject", "fold"} <= set(table.columns):
         raise StudyError(f"{path}: a table of folds needs the columns subject and fold. Add them.")
     table = table.reindex(columns=["repeat", "subject", "fold"], fill_value="1")
     table = table[table["subject"].isin(people)]
     if not all(table[column].str.fullmatch(r"\d{1,6}").all() for column in ("repeat", "fold")):
         raise StudyError(f"{path}: folds and repeats must be whole numbers. Number them from 1.")
-    table = table.astype({"repeat": int, "fold": int})
-    for _, repeat in list(table.groupby("repeat")) or [(1, table)]:
+    folds: pd.DataFrame = table.astype({"repeat": int, "fold": int})
+    for _, repeat in list(folds.groupby("repeat")) or [(1, folds)]:
         times = repeat["subject"].value_counts().reindex(people.unique(), fill_value=0)
         if wrong := list(times.index[times != 1]):
             raise StudyError(
@@ -47,7 +47,7 @@ def read_folds(path: Path, people: "pd.Series[str]") -> pd.DataFrame:
             )
         if repeat["fold"].nunique() == 1:
             raise StudyError(f"{path}: everyone is in one fold. Use at least two.")
-    return table.sort_values(["repeat", "subject"], ignore_index=True)
+    return folds.sort_values(["repeat", "subject"], ignore_index=True)
 
 
 def folds_for(visits: pd.DataFrame, settings: EvaluationSettings) -> pd.DataFrame:

@@ -1,5 +1,9 @@
-"""Runs one job of the workflow: `python -m adstage.workflow MODULE.JOB RESULTS [ARGUMENT ...]`."""
+"""Runs one job of the workflow: `python -m adstage.workflow MODULE.JOB PATH [ARGUMENT ...]`.
 
+PATH is the results folder. A visit's job gets its own output, and so never reads the whole plan.
+"""
+
+import signal
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -9,10 +13,14 @@ from adstage.study.results import Results
 from adstage.workflow.plan import Plan
 
 if __name__ == "__main__":
-    name, results, *arguments = sys.argv[1:]
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C needs no traceback from every job.
+    name, path, *arguments = sys.argv[1:]
     module, job = name.split(".")
     try:
-        plan = Plan.load(Results(Path(results)))
-        getattr(import_module(f"adstage.workflow.{module}"), job)(plan, *arguments)
+        run = getattr(import_module(f"adstage.workflow.{module}"), job)
+        if module == "visit":
+            run(Path(path), *arguments)
+        else:
+            run(Plan.load(Results(Path(path))), *arguments)
     except StudyError as error:
         sys.exit(error.report())

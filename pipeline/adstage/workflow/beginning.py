@@ -5,7 +5,7 @@ from pathlib import Path
 
 from adstage.study.atomic import remove, replacing, write_text
 from adstage.study.tsv import write_table
-from adstage.workflow.launch import PACKAGE
+from adstage.workflow.digests import PACKAGE
 from adstage.workflow.plan import ORDER_FILE, Order, Plan
 from adstage.workflow.planning import Planned
 

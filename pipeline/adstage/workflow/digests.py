@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from adstage.workflow.launch import PACKAGE
+PACKAGE = Path(__file__).parents[1]
 
 
 def digest(*parts: object) -> str:

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from adstage.cohort.covariates import HEAD_SIZE
+from adstage.study.bilateral import sides_of
 from adstage.study.columns import CORTICAL_IDS, DESCRIPTORS, SUBCORTICAL_IDS, features_in
 from adstage.study.contents import Cohort, Study
 
@@ -23,4 +24,5 @@ def expected_features(cohort: Cohort) -> list[str]:
         columns += [HEAD_SIZE, *(f"volume_{region}" for region in SUBCORTICAL_IDS)]
     if any(scans.pet for scans in cohort.scans.values()):
         columns += ["suvr_summary", "centiloid", *(f"suvr_{region}" for region in CORTICAL_IDS)]
-    return features_in(columns)
+    sums = [c for c in cohort.visits.columns if sides_of(c) and set(sides_of(c)) <= set(columns)]
+    return features_in([*columns, *sums])

@@ -10,11 +10,11 @@ from snakemake import cli as snakemake
 from adstage.study.atomic import write_text
 from adstage.study.config import CONFIG_FILE, config_files, load_settings, study_settings
 from adstage.study.problems import StudyError
+from adstage.workflow.digests import PACKAGE
 
-PACKAGE = Path(__file__).parents[1]
 # A wheel carries the workflow inside the package; a checkout has it at its root.
 WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").exists() else PACKAGE.parents[1]
-PROFILES = WORKFLOW / "workflow" / "profiles"
+PROFILES = WORKFLOW / "profiles"
 
 
 def run_study(arguments: Sequence[str]) -> None:
@@ -75,8 +75,6 @@ def _snakemake(arguments: Sequence[str], flags: Namespace, folder: Path) -> None
             "read-only. Work in a folder of your own, and name the data by their full paths."
         )
     added = [f"--snakefile={WORKFLOW / 'Snakefile'}"]
-    if not flags.ignore_incomplete:
-        added.append("--rerun-incomplete")  # So that the same command carries on after Ctrl-C.
     if flags.workflow_profile not in (None, "none"):
         added.append(f"--workflow-profile={_profile(flags.workflow_profile)}")
     elif not (flags.cores or flags.jobs or flags.profile):

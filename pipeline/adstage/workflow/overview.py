@@ -11,7 +11,6 @@ from rich.console import Console
 from rich.table import Table
 
 from adstage.staging.tasks import ALL_STAGES, MIN_PEOPLE, tasks_for, widest_task
-from adstage.study.bilateral import sides_of
 from adstage.study.columns import STAGE_OF, family, features_in
 from adstage.study.config import config_files, study_settings
 from adstage.study.contents import Cohort, Study
@@ -77,15 +76,11 @@ def _by_family(features: Iterable[str]) -> str:
     return ", ".join(f"{count} {name}" for name, count in Counter(map(family, names)).items())
 
 
-def _features(cohort: Cohort) -> set[str]:
-    own = set(expected_features(cohort))
-    return own | {c for c in cohort.visits.columns if sides_of(c) and own.issuperset(sides_of(c))}
-
-
 def _shared(study: Study) -> dict[str, set[str]]:
     """By source, the features that the target has too."""
-    own = _features(study.cohorts[study.target])
-    return {name: own & _features(c) for name, c in study.cohorts.items() if name != study.target}
+    features = {name: set(expected_features(cohort)) for name, cohort in study.cohorts.items()}
+    own = features.pop(study.target)
+    return {name: own & theirs for name, theirs in features.items()}
 
 
 def _stages(study: Study, visits: pd.DataFrame) -> str:

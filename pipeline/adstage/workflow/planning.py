@@ -17,7 +17,7 @@ from adstage.workflow.plan import Plan, PlannedCohort, PlannedVisit
 from adstage.workflow.versions import IMAGE_LIBRARIES, LEARNING_LIBRARIES, installed, versions
 
 MEASURING = (
-    *("features", "report/overlay.py", "workflow/measure.py"),
+    *("features", "report/overlay.py", "workflow/visit.py"),
     *("study/columns.py", "study/tracers.py"),
 )
 TABULATING = ("cohort", "workflow/tabulate.py", "study/tsv.py", "study/dictionary.py")

@@ -1,18 +1,26 @@
 """The few lines that end a run."""
 
-from adstage.study.columns import STAGES
+from adstage.staging.model import Model
+from adstage.study.columns import STAGES, VISIT
 from adstage.study.results import Results
 from adstage.study.tsv import read_table
 
 
 def closing_summary(results: Results) -> str:
-    if not results.report.exists():
+    if not all(
+        path.exists() for path in (results.report, results.stages, results.qc, results.model)
+    ):
         return ""
-    stages, qc = read_table(results.stages)["stage"], read_table(results.qc)["status"]
+    stages, qc = read_table(results.stages)["stage"], read_table(results.qc)
     counts = ", ".join(f"{(stages == stage).sum()} {stage}" for stage in STAGES)
-    return (
-        f"\nStaged {stages.count()} of {len(stages)} visits ({counts}): {results.stages}\n"
-        f"Checks excluded {(qc == 'excluded').sum()} and flagged {(qc == 'flagged').sum()} "
-        f"of {len(qc)} modalities: {results.qc}\n"
-        f"Report: {results.report.absolute()}\n"
+    withheld, flagged = (
+        len(qc.loc[qc["status"] == status, ["cohort", *VISIT]].drop_duplicates())
+        for status in ("excluded", "flagged")
     )
+    lines = [
+        f"Staged {stages.count()} of {len(stages)} visits ({counts}): {results.stages}",
+        *Model.load(results.model).card.notes,
+        f"Visits with data missing or withheld: {withheld}. Flagged: {flagged}. See {results.qc}",
+        f"Report: {results.report.absolute()}",
+    ]
+    return "\n".join(["", *lines, ""])
