@@ -57,7 +57,7 @@ def folds_for(visits: pd.DataFrame, settings: EvaluationSettings) -> pd.DataFram
 
 
 def first_repeat(folds: pd.DataFrame) -> pd.DataFrame:
-    return folds[folds["repeat"] == folds["repeat"].min()]
+    return folds.query("repeat == repeat.min()")
 
 
 def hold_out(
