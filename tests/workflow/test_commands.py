@@ -123,7 +123,7 @@ def said(*arguments):
     [
         (["-d", "study", "--configfile", "gone.yaml"], "gone.yaml cannot be read"),
         (["-d", "study", "--config", "evaluation.repeats=1"], "'evaluation={repeats: 1}'"),
-        (["-d", "study", "--workflow-profile", "slurn"], "one of lsf, sge, slurm"),
+        (["-d", "study", "--workflow-profile", "slurn"], "one of default, lsf, sge, slurm"),
         (["-d", "study", "--coers", "2"], "unrecognized arguments: --coers"),
         (["-d", "sutdy"], "config.yaml was not found"),
         (["--config", "results=out"], "config.yaml was not found"),
@@ -153,7 +153,7 @@ def test_what_snakemake_is_told(small, monkeypatch, flags, name, value):
     told = []
     monkeypatch.setattr(launch.snakemake, "main", told.extend)
     said("run", "-d", "study", *flags)
-    assert getattr(launch.snakemake.get_argument_parser().parse_args(told), name) == value
+    assert getattr(launch.snakemake.parse_args(told)[1], name) == value
 
 
 def test_results_that_cannot_be_written_are_refused_before_a_run(small, monkeypatch):

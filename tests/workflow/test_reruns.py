@@ -66,13 +66,7 @@ def test_a_missing_stats_file_excludes_that_mri_until_it_is_repaired(clinic):
     assert (
         qc["subject"].tolist() == [clinic.imaged["subject"]] and str(stats) in qc["reason"].item()
     )
-    assert (
-        clinic.read("stages.tsv")
-        .set_index("subject")
-        .loc[qc["subject"], "flags"]
-        .str.contains("no-mri")
-        .all()
-    )
+    assert clinic.read("stages.tsv").query("stage.isna()")["subject"].tolist() == [*qc["subject"]]
     (clinic.folder / "mislaid").rename(stats)
     assert clinic.run() == {"measure": 1, **APPLYING}
 

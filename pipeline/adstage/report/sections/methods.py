@@ -144,6 +144,8 @@ def _model(run: Run) -> Iterator[str]:
             f"Differences between sites were removed with ComBat [@combat] [@fortin]{towards}, "
             "allowing for diagnosis and, where known, age, sex and head size."
         )
+        if card.method:
+            yield "For the classifiers, each site’s shift was removed whole, without shrinkage."
         if features_in(card.features, "suvr"):
             yield "For PET, each tracer at a site was a batch of its own."
         if unknown := int(run.stages["flags"].str.contains("unknown-site").sum()):
@@ -154,7 +156,7 @@ def _model(run: Run) -> Iterator[str]:
     yield (
         f"Stages ({', '.join(card.classes)}) came from {_CLASSIFIERS[card.method]}, on "
         f"{counted(len(card.features), 'feature')}. Any gaps were filled by draws from a Gaussian "
-        "copula."
+        "copula. One visit per person and diagnosis was learnt from."
     )
     bases = set(run.stages["basis"].dropna())
     if "out-of-fold" in bases:
