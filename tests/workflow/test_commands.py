@@ -151,6 +151,9 @@ def test_a_slip_in_a_flag_is_explained_and_runs_nothing(small, flags, message):
 )
 def test_what_snakemake_is_told(small, monkeypatch, flags, name, value):
     told = []
+    if "--profile" in flags:  # The user's own.
+        Path("slurm").mkdir()
+        Path("slurm/config.yaml").write_text("jobs: 1")
     monkeypatch.setattr(launch.snakemake, "main", told.extend)
     said("run", "-d", "study", *flags)
     assert getattr(launch.snakemake.parse_args(told)[1], name) == value
