@@ -1,4 +1,3 @@
-import os
 import re
 import shutil
 import subprocess
@@ -6,18 +5,19 @@ from pathlib import Path
 
 import pytest
 
+UNSHARE = ["unshare", "--net", "--uts", "--mount"]
 
-@pytest.mark.skipif(
-    not shutil.which("slurmctld") or os.geteuid() != 0, reason="needs Slurm and munge, and root"
-)
+
 def test_slurm_gives_the_tables_of_a_local_run(clinic):
+    if not shutil.which("slurmctld") or subprocess.run([*UNSHARE, "true"]).returncode:
+        pytest.skip("needs Slurm and munge, and the right to make namespaces")
     command = clinic.command(
         *("--workflow-profile", "slurm", "--cores", "8", "--retries", "0"),
         # This Slurm has no accounting database, and nobody else to be polite to.
         *("--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "1"),
         *("--seconds-between-status-checks", "1", "--config", "results=on-slurm"),
     )
-    slurm = ["unshare", "--net", "--uts", "--mount", Path(__file__).with_name("one_node_slurm.sh")]
+    slurm = [*UNSHARE, Path(__file__).with_name("one_node_slurm.sh")]
     done = subprocess.run(
         [*slurm, *command], cwd=clinic.folder, capture_output=True, encoding="utf-8", timeout=600
     )
