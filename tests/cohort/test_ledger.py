@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from adstage.cohort.assembly import assemble, visit_ids
+from adstage.cohort.assembly import assemble
 from adstage.cohort.ledger import cohort_checks, ledger, own_checks
 from adstage.features.measured import Measured
 from adstage.study.checks import Check
+from adstage.study.part import visits_in
 from tests.cohorts import cohort
 
 USUAL = {"surface_holes": 30, "atlas": "DK", "freesurfer_version": "7.4.1"}
@@ -19,7 +20,7 @@ def measured(listed, **odd):
     rng = np.random.default_rng(0)
     usual = [USUAL | {"features": {"volume_lh_amygdala": v}} for v in rng.normal(1600, 150, 20)]
     usual[3] |= odd
-    return {visit: Measured(**each) for visit, each in zip(visit_ids(listed), usual, strict=True)}
+    return {visit: Measured(**each) for visit, each in zip(visits_in(listed), usual, strict=True)}
 
 
 @pytest.mark.parametrize(

@@ -8,15 +8,12 @@ from adstage.features.measured import Measured
 from adstage.study.bilateral import with_sums
 from adstage.study.columns import DESCRIPTORS, features_in
 from adstage.study.contents import VisitId
-
-
-def visit_ids(visits: pd.DataFrame) -> list[VisitId]:
-    return list(zip(visits["subject"].tolist(), visits["session"].tolist(), strict=True))
+from adstage.study.part import visits_in
 
 
 def assemble(listed: pd.DataFrame, measured: Mapping[VisitId, Measured]) -> pd.DataFrame:
     """The cohort's table. A measured value wins over a ready-made one."""
-    found = [measured.get(visit, Measured()) for visit in visit_ids(listed)]
+    found = [measured.get(visit, Measured()) for visit in visits_in(listed)]
     features = pd.DataFrame([visit.features for visit in found], listed.index, dtype="float64")
     tracers = pd.Series([visit.tracer for visit in found], listed.index, dtype="str")
     ready = listed[features_in(listed.columns)]

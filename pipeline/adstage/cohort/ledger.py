@@ -7,12 +7,12 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from adstage.cohort.assembly import visit_ids
 from adstage.cohort.covariates import HEAD_SIZE
 from adstage.features.measured import Measured
 from adstage.study.checks import Check, Modality, Status
 from adstage.study.columns import features_in
 from adstage.study.contents import VisitId
+from adstage.study.part import visits_in
 
 COLUMNS = ["cohort", "subject", "session", "modality", "status", "reason"]
 
@@ -30,7 +30,7 @@ def own_checks(
     """What reading and measuring found, which does not depend on the cohort's other visits."""
     ready = listed[features_in(listed.columns)].notna().any(axis=1)
     checks = {}
-    for visit, has_table in zip(visit_ids(listed), ready, strict=True):
+    for visit, has_table in zip(visits_in(listed), ready, strict=True):
         checks[visit] = [*read.get(visit, ()), *measured.get(visit, Measured()).checks]
         if has_table:
             checks[visit].append(Check(modality="table", status="ok"))
@@ -47,7 +47,7 @@ def cohort_checks(
 
     These only flag. If they withheld values, a newcomer could change someone else's stage.
     """
-    visits = visit_ids(table)
+    visits = visits_in(table)
     found = [measured.get(visit, Measured()) for visit in visits]
     checks = defaultdict(list)
     for row, name, reason in (*_outliers(table, found), *_minorities(found)):

@@ -134,7 +134,7 @@ def _scores(model: Model, usable: pd.DataFrame, settings: Settings) -> dict[str,
     predictions = staged.fillna({f"p_{stage}": 0 for stage in STAGES}).assign(
         cohort=target,
         size=np.nan,
-        task=ALL_STAGES.name if len(model.card.classes) > 2 else "-".join(model.card.classes),
+        task=Task(model.card.classes).name,
         features=ALL.name,
         method=model.card.method,
         repeat=1,

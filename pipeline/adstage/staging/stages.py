@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from adstage.cohort.assembly import visit_ids
 from adstage.staging.model import Model, fingerprints
 from adstage.study.bilateral import sides_of, with_sums
 from adstage.study.checks import Check
 from adstage.study.columns import STAGES, VISIT
 from adstage.study.contents import VisitId
+from adstage.study.part import visits_in
 
 COLUMNS = [
     *VISIT,
@@ -36,10 +36,11 @@ def stage_visits(
     ]
     folds = pd.Series(matches, dtype=int).groupby(visits["subject"]).transform("max")
 
+    stagers = {NOT_HELD_OUT: model.stager} | {i: fold.stager for i, fold in enumerate(model.folds)}
+
     parts = [pd.DataFrame()]
     for fold in folds.unique():
-        stager = model.stager if fold == NOT_HELD_OUT else model.folds[fold].stager
-        if stager is None:
+        if (stager := stagers[fold]) is None:
             continue
         basis = "new" if stager.saw_target else "source-only"
         rows = visits[folds == fold]
@@ -50,9 +51,9 @@ def stage_visits(
     table = pd.concat([visits[[*VISIT, "diagnosis"]], pd.concat(parts)], axis=1)
     details = sorted(column for column in table.columns if column.startswith(("z_", "push_")))
     table = table.reindex(columns=[*COLUMNS, *details]).astype({"flags": "str"})
-    modelled = folds.map(lambda fold: bool(model.folds[fold].stager if fold >= 0 else model.stager))
+    modelled = folds.map(lambda fold: stagers[fold] is not None)
     flags = table["flags"].fillna(pd.Series(np.where(modelled, "no-features", "no-model")))
-    flagged = [any(c.status == "flagged" for c in checks.get(v, ())) for v in visit_ids(visits)]
+    flagged = [any(c.status == "flagged" for c in checks.get(v, ())) for v in visits_in(visits)]
     return table.assign(
         flags=flags.mask(np.array(flagged, dtype=bool), flags + ";qc-flagged").str.strip(";")
     )

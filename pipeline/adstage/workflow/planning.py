@@ -7,6 +7,7 @@ from adstage.features.inputs import files_read
 from adstage.staging.model import MODEL_FILE
 from adstage.staging.tasks import tasks_for
 from adstage.study.contents import Cohort, Study
+from adstage.study.part import visits_in
 from adstage.study.provenance import Provenance, without_ids
 from adstage.study.results import Results, file_names
 from adstage.study.scans import Scans
@@ -38,7 +39,7 @@ class Planned:
 
 def _plan_cohort(cohort: Cohort, settings: Settings) -> tuple[PlannedCohort, dict[str, Scans]]:
     labelled = cohort.visits[cohort.visits["diagnosis"].notna()]
-    has_label = set(zip(labelled["subject"], labelled["session"], strict=True))
+    has_label = set(visits_in(labelled))
     texture = settings.measurement.texture.model_dump_json()
     pet = settings.measurement.pet.model_dump_json()
     names = file_names(cohort.scans)
